@@ -1,0 +1,38 @@
+project(
+  'wick',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DWICK_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+  '-fstack-protector-strong',
+  language: 'c',
+)
+
+libraries = [
+  dependency('glib-2.0', version: '>= 2.70', include_type: 'system'),
+  dependency('libbpf', version: '>= 1.1'),
+  dependency('libelf'),
+  dependency('libzstd'),
+  dependency('libxxhash').partial_dependency(compile_args: true),
+  dependency('threads'),
+  cc.find_library('iberty', static: true),
+  cc.find_library('Zydis'),
+]
+
+subdir('viewer')
+subdir('src')
+
+executable('wick', cli_sources, dependencies: core, install: true)
+
+subdir('tests')

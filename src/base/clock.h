@@ -1,0 +1,26 @@
+/* Times are nanoseconds. Samples and mapping records share CLOCK_MONOTONIC. */
+#pragma once
+
+#include <time.h>
+
+#include "base/types.h"
+
+#define MILLISECOND 1000000ULL
+#define SECOND 1000000000ULL
+
+static inline u64 nanoseconds_of(struct timespec time)
+{
+    return (u64)time.tv_sec * SECOND + (u64)time.tv_nsec;
+}
+
+static inline u64 clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return nanoseconds_of(now);
+}
+
+static inline u64 clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}

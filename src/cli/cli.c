@@ -1,0 +1,80 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+#include "base/inert.h"
+
+void operands_clear(struct operands *operands)
+{
+    g_strfreev(operands->words);
+}
+
+static bool takes_value(const GOptionEntry *options, char letter)
+{
+    for (; options && options->long_name; options++)
+        if (options->short_name == letter)
+            return options->arg != G_OPTION_ARG_NONE;
+    return false;
+}
+
+bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *options,
+               const GOptionEntry *more, struct operands *operands, GError **error)
+{
+    g_autofree char *name = g_strconcat("wick ", command->name, NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->examples);
+    g_option_context_add_main_entries(context, options, NULL);
+    if (more)
+        g_option_context_add_main_entries(context, more, NULL);
+
+    /* GLib takes "-F 99" but not "-F99", which is how perf's users type it. */
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    char **word = argv;
+    for (; *word && !g_str_equal(*word, "--"); word++) {
+        const char *text = *word;
+        bool is_joined = text[0] == '-' && text[1] && text[2] &&
+                         (takes_value(options, text[1]) || takes_value(more, text[1]));
+        if (is_joined)
+            g_strv_builder_add(words, (char[]){'-', text[1], '\0'});
+        g_strv_builder_add(words, is_joined ? text + 2 : text);
+    }
+    g_auto(GStrv) rest = g_strv_builder_end(words);
+    if (!g_option_context_parse_strv(context, &rest, error))
+        return false;
+    *operands = (struct operands){g_strdupv(rest + 1), *word ? word + 1 : NULL};
+    return true;
+}
+
+bool cli_choose(const char *option, const char *value, const char *const *choices, int *index,
+                GError **error)
+{
+    for (*index = 0; choices[*index]; ++*index)
+        if (!value || g_str_equal(value, choices[*index]))
+            return true;
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+    return fail(error, "%s cannot be '%s': it takes %s", option, value, list);
+}
+
+void cli_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *inert = make_inert(text);
+    fprintf(stderr, "wick: %s\n", inert);
+}
+
+int cli_fail(const GError *error, int status)
+{
+    cli_say("%s", error->message);
+    return status;
+}
+
+int cli_misused(const struct cli_command *command, const GError *error)
+{
+    cli_say("%s (see 'wick %s --help')", error->message, command->name);
+    return STATUS_USAGE;
+}

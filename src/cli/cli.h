@@ -1,0 +1,45 @@
+/* What the commands share: how they are described, how they parse and how they fail. */
+#pragma once
+
+#include "base/error.h"
+
+enum {
+    STATUS_FAILURE = 1,
+    STATUS_USAGE = 2,
+    STATUS_LAUNCH_FAILURE = 125,
+};
+
+struct cli_command {
+    const char *name;
+    const char *operands;
+    const char *summary;
+    const char *examples;
+    /* `argv` starts with the command's name. Returns the exit status. */
+    int (*run)(char **argv);
+};
+
+extern const struct cli_command record_command, flame_command, report_command, export_command,
+    info_command;
+
+struct operands {
+    char **words;        /* what is neither an option nor after "--" */
+    char **after_dashes; /* NULL if there is no "--" */
+};
+
+void operands_clear(struct operands *operands);
+#define auto_operands __attribute__((cleanup(operands_clear))) struct operands
+
+/* Parses `options`, and `more` unless that is NULL. It prints the help and exits if asked to. */
+bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *options,
+               const GOptionEntry *more, struct operands *operands, GError **error);
+
+/* Sets `index` to the place of `value` among `choices`, which end in NULL; to 0 if it is NULL. */
+bool cli_choose(const char *option, const char *value, const char *const *choices, int *index,
+                GError **error);
+
+/* Prints a line to stderr, after "wick: ". */
+void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Both print the error and return the exit status. */
+int cli_fail(const GError *error, int status);
+int cli_misused(const struct cli_command *command, const GError *error);

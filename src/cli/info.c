@@ -1,0 +1,41 @@
+#include "cli/input.h"
+#include "sinks/output.h"
+#include "views/summary.h"
+
+static bool describe(const char *path, bool as_json, GError **error)
+{
+    owned(profile) profile = input_load(path, error);
+    owned(output) output = profile ? output_open_view("-", error) : NULL;
+    if (!output)
+        return false;
+    FILE *out = output_stream(output);
+    owned(quality) quality = quality_of(profile);
+    (as_json ? summary_write_json : summary_write_info)(out, profile, quality);
+    return output_finish(output, error);
+}
+
+static int run(char **argv)
+{
+    gboolean as_json = false;
+    const GOptionEntry options[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Write one JSON object", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    auto_operands operands = {0};
+    g_autoptr(GError) error = NULL;
+    const char *path = NULL;
+    if (!cli_parse(&info_command, argv, options, NULL, &operands, &error) ||
+        !input_path(&operands, &path, &error))
+        return cli_misused(&info_command, error);
+    return describe(path, as_json, &error) ? EXIT_SUCCESS : cli_fail(error, STATUS_FAILURE);
+}
+
+const struct cli_command info_command = {
+    .name = "info",
+    .operands = "[FILE]",
+    .summary = "Say what a recording holds, and how good its stacks are",
+    .examples = "Examples:\n"
+                "  wick info\n"
+                "  wick info --json test.wick\n",
+    .run = run,
+};

@@ -1,0 +1,53 @@
+#include <fcntl.h>
+#include <locale.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+static const struct cli_command *const commands[] = {
+    &flame_command, &record_command, &report_command, &export_command, &info_command,
+};
+
+static void write_usage(FILE *out)
+{
+    fputs("wick profiles programs as they ship, with whole call stacks.\n\n"
+          "Usage: wick COMMAND [OPTION...]\n\n",
+          out);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nTo start: sudo wick flame -- ./program\n"
+          "For a command's options: wick COMMAND --help\n",
+          out);
+}
+
+/* A file that wick opens must not take the place of a closed stream. Commands find them closed. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+int main(int argc, char **argv)
+{
+    occupy_closed_streams();
+    setlocale(LC_CTYPE, "");
+    if (argc < 2) {
+        write_usage(stderr);
+        return STATUS_USAGE;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (g_str_equal(argv[1], commands[i]->name))
+            return commands[i]->run(argv + 1);
+
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+        write_usage(stdout);
+    } else if (g_str_equal(argv[1], "--version")) {
+        puts("wick " WICK_VERSION);
+    } else {
+        cli_say("'%s' is not a wick command (see 'wick --help')", argv[1]);
+        return STATUS_USAGE;
+    }
+    return EXIT_SUCCESS;
+}

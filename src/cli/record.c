@@ -1,0 +1,35 @@
+#include "cli/input.h"
+#include "cli/recorder.h"
+
+static int run(char **argv)
+{
+    g_autofree char *output = NULL;
+    const GOptionEntry options[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
+         "Write to this file, or to stdout for - (" DEFAULT_RECORDING ")", "FILE"},
+        G_OPTION_ENTRY_NULL,
+    };
+    auto_target target;
+    target_init(&target);
+    auto_operands operands = {0};
+    g_autoptr(GError) error = NULL;
+    if (!cli_parse(&record_command, argv, options, target.options, &operands, &error) ||
+        !target_finish(&target, &operands, &error))
+        return cli_misused(&record_command, error);
+
+    const char *path = output ? output : DEFAULT_RECORDING;
+    auto_recorded recorded = record_target(&target, path, false);
+    if (recorded.is_written && !target.is_quiet && !g_str_equal(path, "-"))
+        cli_say("wrote %s", path);
+    return recorded.status;
+}
+
+const struct cli_command record_command = {
+    .name = "record",
+    .operands = "-- COMMAND...",
+    .summary = "Run a command and record its call stacks",
+    .examples = "Examples:\n"
+                "  sudo wick record -- make -j8\n"
+                "  sudo wick record -F 5000 --user $USER -o test.wick -- ./test\n",
+    .run = run,
+};

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The members of the kernel's structures that wick reads. libbpf finds their offsets at load time.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+
+#include "base/types.h"
+
+#define RELOCATED __attribute__((preserve_access_index))
+
+enum {
+    PF_EXITING = 0x4,
+    PF_IO_WORKER = 0x10,
+    PF_USER_WORKER = 0x4000,
+    USER_64_BIT_CS = 0x33,
+};
+
+struct ns_common {
+    unsigned int inum;
+} RELOCATED;
+
+struct pid_namespace {
+    struct ns_common ns;
+} RELOCATED;
+
+struct upid {
+    int nr;
+    struct pid_namespace *ns;
+} RELOCATED;
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+} RELOCATED;
+
+struct mm_struct {
+    unsigned long exec_vm, start_stack;
+} RELOCATED;
+
+struct thread_struct {
+    unsigned long fsbase;
+} RELOCATED;
+
+struct task_struct {
+    unsigned int flags;
+    int pid, tgid;
+    struct mm_struct *mm;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    struct signal_struct *signal;
+    char comm[16];
+    unsigned long sas_ss_sp, sas_ss_size;
+    struct thread_struct thread;
+} RELOCATED;

@@ -1,0 +1,29 @@
+/* Loading the BPF programs, and the memory that they share with user space. */
+#pragma once
+
+#include "base/error.h"
+#include "base/scope.h"
+#include "engines/bpf/protocol.h"
+#include "unwind/table.h"
+
+struct programs {
+    struct control *control;
+    struct rule_table *table;
+    int ring_fd;
+    u32 cpu_count; /* that the machine can have */
+    /* private */
+    struct sampler *skeleton;
+    GArray *timers;
+};
+
+/* Loads the programs and hooks them to the life of processes. It fills in the rest of `settings`.
+ */
+struct programs *programs_load(struct settings settings, GError **error);
+DECLARE_DESTRUCTOR(programs)
+
+/* Starts a timer on each CPU. Per-task timers would start afresh in each short process. */
+bool programs_start_timers(struct programs *programs, u64 period, GError **error);
+void programs_stop_timers(struct programs *programs);
+
+/* The generation that a target has now, or 0 if it is gone. */
+u32 programs_generation(const struct programs *programs, u32 target);

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* What the BPF programs and their user-space half agree on. */
+#pragma once
+
+#include "unwind/rule.h"
+
+enum {
+    STACK_PAGE = 4096,
+    KERNEL_FRAMES_MAX = 256,
+    RULE_CACHE_BITS = 11,
+    STACK_WINDOW = 2048,
+};
+
+/* Fixed before the programs load, so that the verifier drops the code that is not needed. */
+struct settings {
+    u64 pid_namespace; /* the inode of wick's */
+    u32 first_pid;     /* in it: the process that becomes a target when it calls execve */
+    u32 max_depth;
+    u32 ring_size;
+    bool only_frame_pointers;
+    bool always_spills; /* even after a whole walk, so that the two can be compared */
+};
+
+enum wakeup {
+    WAKE_NEVER,
+    WAKE_WHEN_FILLING,
+    WAKE_ON_SPILL,
+};
+
+/* Memory that both sides write. */
+struct control {
+    u64 lost_samples, lost_processes;
+    u32 last_generation;
+    u32 pid_level; /* how deeply wick's PID namespace is nested */
+    u32 wakeup;    /* set by user space as it goes to sleep, and cleared by whoever wakes it */
+    bool is_sampling, has_first;
+};
+
+/* A target, under its thread group id in the outermost PID namespace. */
+struct target {
+    u64 signal; /* the address of its signal_struct, which outlasts a reused id */
+    u64 mm;     /* the address space in which its registers make sense */
+    u64 exec_vm;
+    u32 generation; /* changes whenever new code may have been mapped */
+    u32 pid;        /* in wick's namespace */
+};
+
+/* A spill is its page records, then a registers record, then a sample record, all from one CPU. */
+enum record_type {
+    RECORD_SAMPLE,
+    RECORD_PAGE,
+    RECORD_REGISTERS,
+};
+
+struct record_header {
+    u32 type, cpu;
+    u64 time;
+};
+
+struct page_record {
+    struct record_header header;
+    u64 address;
+    u8 bytes[STACK_PAGE];
+};
+
+struct registers_record {
+    struct record_header header;
+    u64 values[REG_COUNT];
+    u64 first_sp;
+    struct rule_state last; /* at the last frame that the kernel's walk found */
+    bool is_ring_full;      /* so some pages were left out */
+};
+
+/* How the kernel's walk ended. */
+enum outcome {
+    OUTCOME_NO_USER_STACK,
+    OUTCOME_ROOT,
+    OUTCOME_TOO_DEEP,
+    OUTCOME_STUCK,
+    OUTCOME_32_BIT,
+};
+
+struct sample_record {
+    struct record_header header;
+    u32 pid, tid; /* in wick's namespace */
+    u32 target;   /* the key of its struct target */
+    u32 generation;
+    char thread_name[16], process_name[16];
+    u32 user_frames;
+    u16 kernel_frames;
+    u16 outcome;
+    u64 frames[]; /* the kernel's and then the user's, innermost first */
+};
+
+/* A CPU's working memory. Room for the frames follows it. */
+struct scratch {
+    struct cached_rule {
+        u64 frame; /* with FRAME_VETTED */
+        u32 generation, epoch;
+        struct rule rule;
+    } cache[1 << RULE_CACHE_BITS];
+
+    /* The part of the user's stack that was read last. A word starts below `window_limit`. */
+    u8 window[STACK_WINDOW + WORD];
+    u64 window_start, window_limit;
+    u64 stack_top; /* where the stack that the walk started on ends, or 0 */
+
+    struct rule_state state;
+    u32 epoch;
+    u32 pages_left;
+    struct span copied;
+    u64 saved_registers[21]; /* a struct pt_regs */
+    struct registers_record registers;
+    struct sample_record sample;
+};

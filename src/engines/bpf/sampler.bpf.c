@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The program that each CPU's timer runs. bpf.c has the theory. */
+#include "engines/bpf/spill.bpf.h"
+#include "engines/bpf/targets.bpf.h"
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+/*
+ * Moves a return address back into its call, which may be the last instruction of its function. An
+ * address at which the kernel was interrupted looks the same, and must stay if it starts a
+ * function.
+ */
+static long point_at_call(u32 index, struct scratch **context)
+{
+    enum {
+        FUNCTION_ALIGNMENT = 16,
+        CALL_LENGTH = 5,
+        CALL_OPCODE = 0xe8
+    };
+    u64 *frame = &(*context)->sample.frames[(index + 1) % KERNEL_FRAMES_MAX];
+    u8 opcode = CALL_OPCODE;
+    if (*frame % FUNCTION_ALIGNMENT == 0)
+        bpf_probe_read_kernel(&opcode, 1, (void *)(*frame - CALL_LENGTH));
+    *frame -= opcode == CALL_OPCODE;
+    return LOOP_GO_ON;
+}
+
+ALWAYS_INLINE void walk_kernel_stack(struct bpf_perf_event_data *context, struct scratch *scratch)
+{
+    long size = bpf_get_stack(context, scratch->sample.frames, KERNEL_FRAMES_MAX * sizeof(u64), 0);
+    if (size <= 0)
+        return;
+    scratch->sample.kernel_frames = (u16)(size / sizeof(u64));
+    bpf_loop(scratch->sample.kernel_frames - 1, point_at_call, &scratch, 0);
+}
+
+/* In execve, the saved registers belong to the old program until the exec hook has run. */
+ALWAYS_INLINE bool has_user_stack(const struct task_struct *task, const struct target *target)
+{
+    return !(task->flags & (PF_EXITING | PF_IO_WORKER | PF_USER_WORKER)) &&
+           (u64)task->mm == target->mm;
+}
+
+/* Returns whether the sample spilled. */
+ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct *task)
+{
+    enum {
+        SYSCALL_LENGTH = 2
+    };
+    struct pt_regs *registers = (struct pt_regs *)scratch->saved_registers;
+    _Static_assert(sizeof *registers == sizeof scratch->saved_registers, "a struct pt_regs");
+    bpf_probe_read_kernel(registers, sizeof *registers, (void *)bpf_task_pt_regs(task));
+    /* A thread in a system call is at that instruction, which may be the last of its function. */
+    if ((s64)registers->orig_rax >= 0 && registers->rcx == registers->rip)
+        registers->rip -= SYSCALL_LENGTH;
+    u64 frame = (registers->rip & FRAME_ADDRESS_MASK) | FRAME_EXACT;
+    scratch->state = (struct rule_state){frame, registers->rsp, registers->rbp, registers->rbx};
+
+    if ((u16)registers->cs != USER_64_BIT_CS) {
+        scratch->sample.frames[scratch->sample.kernel_frames % (KERNEL_FRAMES_MAX + 1)] = frame;
+        scratch->sample.user_frames = 1;
+        scratch->sample.outcome = OUTCOME_32_BIT;
+        return false;
+    }
+    scratch->stack_top = find_stack_top(task, registers->rsp);
+    walk_user_stack(scratch);
+    bool spills = settings.always_spills ||
+                  (scratch->sample.outcome == OUTCOME_STUCK && !settings.only_frame_pointers);
+    if (spills)
+        spill(scratch, task, registers);
+    return spills;
+}
+
+/* Waking user space costs more than a sample does, so most samples wait for its next round. */
+ALWAYS_INLINE u64 wakeup_flag(bool has_spilled)
+{
+    u32 wanted = control.wakeup;
+    if (wanted == WAKE_NEVER ||
+        (!(has_spilled && wanted == WAKE_ON_SPILL) &&
+         bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 8))
+        return BPF_RB_NO_WAKEUP;
+    control.wakeup = WAKE_NEVER;
+    return BPF_RB_FORCE_WAKEUP;
+}
+
+ALWAYS_INLINE void send_sample(struct sample_record *sample, bool has_spilled)
+{
+    u64 frames = (u64)sample->kernel_frames + sample->user_frames;
+    barrier_var(frames);
+    if (frames > KERNEL_FRAMES_MAX + settings.max_depth ||
+        bpf_ringbuf_output(&ring, sample, sizeof *sample + frames * sizeof(u64),
+                           wakeup_flag(has_spilled)))
+        __sync_fetch_and_add(&control.lost_samples, 1);
+}
+
+/* Returns 0, so that perf writes no sample of its own. */
+SEC("perf_event")
+int wick_sample(struct bpf_perf_event_data *context)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct target *target = target_of(task);
+    if (!target || !control.is_sampling)
+        return 0;
+    u32 cpu = bpf_get_smp_processor_id();
+    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    if (!scratch)
+        return 0;
+
+    /* The generation comes first: every mapping that it stands for is then older than the sample.
+     */
+    u32 generation = TABLE_READ(target->generation);
+    struct sample_record *sample = &scratch->sample;
+    *sample = (struct sample_record){.header = {RECORD_SAMPLE, cpu, bpf_ktime_get_ns()},
+                                     .pid = target->pid,
+                                     .tid = visible_id(task),
+                                     .target = (u32)task->tgid,
+                                     .generation = generation};
+    const struct task_struct *leader = task->group_leader;
+    __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
+    __builtin_memcpy(sample->process_name, leader->comm, sizeof sample->process_name);
+
+    if (!(context->regs.cs & 3))
+        walk_kernel_stack(context, scratch);
+    send_sample(sample, has_user_stack(task, target) && sample_user_stack(scratch, task));
+    return 0;
+}

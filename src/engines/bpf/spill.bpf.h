@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Spilling: when the walk is stuck, the registers and the stack's pages go to user space, which
+ * walks the sample afresh. Pages go one record each, so that those never touched cost no room.
+ */
+#pragma once
+
+#include "engines/bpf/walk.bpf.h"
+
+enum {
+    /* The cap on one part of a spill, in pages that are present: 2 MiB. */
+    SPILL_PAGES = 512,
+    /* How far above the stack pointer a stack's known end is believed. */
+    KNOWN_STACK_MAX = 8 << 20,
+    /* How much is taken of a stack whose end is not known, such as a coroutine's. */
+    UNKNOWN_STACK = 256 << 10,
+};
+
+ALWAYS_INLINE u64 nearer_top(u64 sp, u64 top, u64 candidate)
+{
+    return candidate - sp < (top ? top - sp : KNOWN_STACK_MAX) ? candidate : top;
+}
+
+/* Where the stack that `sp` points into ends, or 0. glibc puts a thread's TLS just above its stack.
+ */
+ALWAYS_INLINE u64 find_stack_top(const struct task_struct *task, u64 sp)
+{
+    if (sp - task->sas_ss_sp < task->sas_ss_size)
+        return task->sas_ss_sp + task->sas_ss_size;
+    return nearer_top(sp, nearer_top(sp, 0, task->mm->start_stack + WORD), task->thread.fsbase);
+}
+
+struct copy {
+    struct scratch *scratch;
+    u64 start;
+};
+
+static long copy_page(u32 index, struct copy *copy)
+{
+    struct scratch *scratch = copy->scratch;
+    u64 address = copy->start + (u64)index * STACK_PAGE, probe = 0;
+    if (!scratch->pages_left)
+        return LOOP_STOP;
+    if (bpf_probe_read_user(&probe, sizeof probe, (void *)address))
+        return LOOP_GO_ON;
+
+    /* The last quarter of the ring is kept for sample records, which matter more. */
+    bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4ULL * 3;
+    struct page_record *page = has_room ? bpf_ringbuf_reserve(&ring, sizeof *page, 0) : NULL;
+    if (!page) {
+        scratch->registers.is_ring_full = true;
+        return LOOP_STOP;
+    }
+    page->header = scratch->sample.header;
+    page->header.type = RECORD_PAGE;
+    page->address = address;
+    if (bpf_probe_read_user(page->bytes, STACK_PAGE, (void *)address))
+        bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+    else
+        bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+    scratch->pages_left--;
+    scratch->copied.end = address + STACK_PAGE;
+    return LOOP_GO_ON;
+}
+
+/* Sends the stack from `sp` up, but for what the part before has sent. */
+__noinline int copy_stack(struct scratch *scratch, u64 sp)
+{
+    if (!scratch)
+        return 0;
+    u64 top = find_stack_top(bpf_get_current_task_btf(), sp);
+    u64 start = (sp - RED_ZONE) & -(u64)STACK_PAGE, end = top ? top : sp + UNKNOWN_STACK;
+    if (span_has(scratch->copied, start))
+        start = scratch->copied.end;
+    else
+        scratch->copied = (struct span){start, start};
+    struct copy copy = {scratch, start};
+    scratch->pages_left = SPILL_PAGES;
+    if (start < end)
+        bpf_loop((u32)((end - start + STACK_PAGE - 1) / STACK_PAGE), copy_page, &copy, 0);
+    return 0;
+}
+
+/* The layout of struct rt_sigframe, which lies right below the 64-byte-aligned FPU state. */
+enum {
+    FPU_ALIGNMENT = 64,
+    FPU_STATE_MAX = 16384,
+    FPU_TO_SAVED_SP = -288,
+    FPU_TO_OWN_ADDRESS = -224,
+};
+
+/* The frame holds the address of the FPU state, so that word knows where it is. */
+static long find_signal_frame(u32 index, struct span *search)
+{
+    u64 fpu = search->start - (u64)index * FPU_ALIGNMENT, word = 0;
+    bpf_probe_read_user(&word, sizeof word, (void *)(fpu + FPU_TO_OWN_ADDRESS));
+    if (word != fpu)
+        return LOOP_GO_ON;
+    bpf_probe_read_user(&search->end, sizeof search->end, (void *)(fpu + FPU_TO_SAVED_SP));
+    return LOOP_STOP;
+}
+
+/* For a thread on its alternate signal stack, the stack pointer that it came from; else 0. */
+ALWAYS_INLINE u64 find_interrupted_sp(const struct task_struct *task, u64 sp)
+{
+    if (sp - task->sas_ss_sp >= task->sas_ss_size)
+        return 0;
+    struct span search = {(task->sas_ss_sp + task->sas_ss_size) & -(u64)FPU_ALIGNMENT, 0};
+    bpf_loop(FPU_STATE_MAX / FPU_ALIGNMENT, find_signal_frame, &search, 0);
+    return search.end;
+}
+
+ALWAYS_INLINE void spill(struct scratch *scratch, const struct task_struct *task,
+                         const struct pt_regs *from)
+{
+    struct registers_record *record = &scratch->registers;
+    *record = (struct registers_record){
+        .header = scratch->sample.header,
+        .values = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi, from->rbp,
+                   from->rsp, from->r8, from->r9, from->r10, from->r11, from->r12, from->r13,
+                   from->r14, from->r15, from->rip},
+        .first_sp = task->mm->start_stack,
+        .last = scratch->state,
+    };
+    record->header.type = RECORD_REGISTERS;
+
+    scratch->copied = (struct span){0};
+    copy_stack(scratch, from->rsp);
+    u64 interrupted_sp = find_interrupted_sp(task, from->rsp);
+    if (interrupted_sp)
+        copy_stack(scratch, interrupted_sp);
+    /* Where the walk got further than the copy did, user space can take over from there. */
+    u64 last_sp = scratch->state.sp;
+    if (last_sp != from->rsp && (!interrupted_sp || last_sp - task->sas_ss_sp >= task->sas_ss_size))
+        copy_stack(scratch, last_sp);
+    bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP);
+}

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Which processes are targets, and when their code changes. These hooks run for every process on
+ * the machine, and drop all others first thing.
+ */
+#pragma once
+
+#include <asm/unistd_64.h>
+#include <linux/mman.h>
+
+#include "engines/bpf/maps.bpf.h"
+
+ALWAYS_INLINE struct target *target_of(const struct task_struct *task)
+{
+    u32 key = (u32)task->tgid;
+    struct target *target = bpf_map_lookup_elem(&targets, &key);
+    return target && target->signal == (u64)task->signal ? target : NULL;
+}
+
+ALWAYS_INLINE const struct upid *id_at_level(const struct pid *pid, u32 level)
+{
+    return (const void *)pid + bpf_core_field_offset(pid->numbers) +
+           (u64)level * bpf_core_type_size(struct upid);
+}
+
+/* A thread's id in wick's namespace; 0 for the last moments of one that has given it up. */
+ALWAYS_INLINE u32 visible_id(const struct task_struct *task)
+{
+    if (!control.pid_level)
+        return (u32)task->pid;
+    const struct upid *id = id_at_level(BPF_CORE_READ(task, thread_pid), control.pid_level);
+    return (u32)BPF_CORE_READ(id, nr);
+}
+
+/* A generation is never used twice, not even by two processes. */
+ALWAYS_INLINE u32 next_generation(void)
+{
+    return __sync_fetch_and_add(&control.last_generation, 1) + 1;
+}
+
+ALWAYS_INLINE void add_target(const struct task_struct *task)
+{
+    u32 key = (u32)task->tgid;
+    struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm, next_generation(),
+                            visible_id(task)};
+    if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY))
+        __sync_fetch_and_add(&control.lost_processes, 1);
+}
+
+ALWAYS_INLINE bool is_first_target(const struct task_struct *task)
+{
+    if (control.has_first)
+        return false;
+    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    u32 level = BPF_CORE_READ(pid, level);
+    const struct upid *id = id_at_level(pid, level);
+    if ((u32)BPF_CORE_READ(id, nr) != settings.first_pid ||
+        BPF_CORE_READ(id, ns, ns.inum) != settings.pid_namespace)
+        return false;
+    control.pid_level = level;
+    control.has_first = true;
+    return true;
+}
+
+SEC("tp_btf/sched_process_exec")
+int wick_exec(const u64 *arguments)
+{
+    const struct task_struct *task = (void *)arguments[0];
+    struct target *target = target_of(task);
+    if (target) {
+        target->generation = next_generation();
+        target->exec_vm = task->mm->exec_vm;
+        target->mm = (u64)task->mm;
+    } else if (is_first_target(task)) {
+        add_target(task);
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int wick_fork(const u64 *arguments)
+{
+    const struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
+    if (target_of(parent) && child->tgid != parent->tgid)
+        add_target(child);
+    return 0;
+}
+
+/* The exit hook would be too early: much of a short process's time goes to its teardown. */
+SEC("tp_btf/sched_process_free")
+int wick_free(const u64 *arguments)
+{
+    const struct task_struct *task = (void *)arguments[0];
+    u32 key = (u32)task->tgid;
+    if (target_of(task) && task->pid == task->tgid)
+        bpf_map_delete_elem(&targets, &key);
+    return 0;
+}
+
+/* Code can be replaced by code of the same size, which leaves exec_vm as it was. */
+ALWAYS_INLINE bool may_be_mapping_code(struct task_struct *task)
+{
+    const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
+    switch (registers->orig_rax) {
+    case __NR_mmap:
+    case __NR_mprotect:
+    case __NR_pkey_mprotect:
+        return registers->rdx & PROT_EXEC;
+    case __NR_mremap:
+        return registers->r10 & MREMAP_FIXED;
+    default:
+        return false;
+    }
+}
+
+/* It runs before the lock is given up, and so before any thread can run what was mapped. */
+SEC("tp_btf/mmap_lock_released")
+int wick_mmap(const u64 *arguments)
+{
+    const struct mm_struct *mm = (void *)arguments[0];
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct target *target = target_of(task);
+    if (!target || target->mm != (u64)mm)
+        return 0;
+    u64 exec_vm = mm->exec_vm;
+    if (exec_vm != target->exec_vm || may_be_mapping_code(task)) {
+        target->generation = next_generation();
+        target->exec_vm = exec_vm;
+    }
+    return 0;
+}

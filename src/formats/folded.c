@@ -1,0 +1,22 @@
+#include "formats/folded.h"
+
+void folded_write(FILE *out, const struct calltree *tree)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_autofree size_t *length_at = g_new0(size_t, tree->max_depth + 1);
+    for (const struct node *node = tree->nodes + 1; node < tree->nodes + tree->count; node++) {
+        g_string_truncate(line, length_at[node->depth - 1]);
+        if (node->depth > 1)
+            g_string_append_c(line, ';');
+        size_t start = line->len;
+        g_string_append(line, calltree_name(tree, node));
+        /* The format has no way to escape its separator. */
+        for (char *at = line->str + start; (at = strchr(at, ';'));)
+            *at = ':';
+        length_at[node->depth] = line->len;
+        if (node->self) {
+            fwrite(line->str, 1, line->len, out);
+            fprintf(out, " %llu\n", node->self);
+        }
+    }
+}

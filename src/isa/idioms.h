@@ -1,0 +1,41 @@
+/* Sequences of instructions that mean something to an unwinder and that no table describes. */
+#pragma once
+
+#include "isa/text.h"
+
+enum call_kind {
+    CALL_UNREADABLE,
+    CALL_NONE,
+    CALL_DIRECT,
+    CALL_INDIRECT,
+};
+
+/*
+ * The call that ends just before `address`. Code cannot be decoded backwards, so CALL_NONE is the
+ * only certain answer; where the bytes allow both kinds, it is CALL_INDIRECT.
+ */
+enum call_kind idiom_call_before(struct text *text, u64 address);
+
+/* The trampoline that a signal handler returns to. */
+bool idiom_is_sigreturn(struct text *text, u64 address);
+
+/* The offset from that trampoline's stack pointer to where the kernel saved `reg`. */
+s32 idiom_signal_frame_slot(enum reg reg);
+
+/* The trampoline that makecontext() makes a coroutine return to. */
+bool idiom_is_context_start(struct text *text, u64 address);
+
+/* The system call of clone() or clone3(), in both of whose threads the code that follows runs. */
+bool idiom_is_clone_syscall(struct text *text, u64 address);
+
+/* The jump from a PLT's head to the lazy resolver, which takes two words off the stack. */
+bool idiom_is_resolver_jump(struct text *text, u64 address);
+
+/*
+ * Whether libgcc's unwinder, at `at.start` in one of its entry points, has begun to overwrite the
+ * registers that it saved with those of an exception's handler.
+ */
+bool idiom_is_installing_handler(struct text *text, struct span at);
+
+/* The nearest address in `within` that looks like the set-up of a frame pointer, or 0. */
+u64 idiom_last_frame_setup(struct text *text, struct span within);

@@ -1,0 +1,200 @@
+#include "object/object.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "object/notes.h"
+#include "object/paths.h"
+
+struct object {
+    int fd;
+    struct stat status;
+    GElf_Ehdr header;
+    GElf_Phdr *segments;
+    size_t segment_count;
+    char *build_id;
+};
+
+enum {
+    NOTES_MAX = 1 << 16
+};
+
+static char *read_build_id(const struct object *object)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const GElf_Phdr *segment = &object->segments[i];
+        if (segment->p_type != PT_NOTE || segment->p_filesz > NOTES_MAX)
+            continue;
+        g_autofree u8 *notes = g_malloc(segment->p_filesz);
+        ssize_t size = pread(object->fd, notes, segment->p_filesz, (off_t)segment->p_offset);
+        char *id = notes_find_build_id((struct bytes){notes, (size_t)MAX(size, 0)});
+        if (id)
+            return id;
+    }
+    return g_strdup("");
+}
+
+static bool read_headers(struct object *object)
+{
+    g_autoptr(Elf) elf = object_begin_elf(object);
+    if (!gelf_getehdr(elf, &object->header) || elf_getphdrnum(elf, &object->segment_count) != 0 ||
+        object->segment_count > PN_XNUM)
+        return false;
+    object->segments = g_new(GElf_Phdr, object->segment_count);
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (!gelf_getphdr(elf, (int)i, &object->segments[i]))
+            return false;
+    object->build_id = read_build_id(object);
+    return true;
+}
+
+struct object *object_open(int fd)
+{
+    if (fd < 0)
+        return NULL;
+    owned(object) object = g_new0(struct object, 1);
+    object->fd = fd;
+    if (fstat(fd, &object->status) != 0 || !read_headers(object))
+        return NULL;
+    return g_steal_pointer(&object);
+}
+
+struct object *object_open_path(const char *path)
+{
+    return object_open(path_open_regular(AT_FDCWD, path));
+}
+
+struct object *object_open_vdso(void)
+{
+    const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    if (!image)
+        return NULL;
+    /* The section headers come last. */
+    size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
+    auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
+    return write(fd, image, size) == (ssize_t)size ? object_open(fd_steal(&fd)) : NULL;
+}
+
+void object_free(struct object *object)
+{
+    close(object->fd);
+    g_free(object->segments);
+    g_free(object->build_id);
+    g_free(object);
+}
+
+const char *object_build_id(const struct object *object)
+{
+    return object->build_id;
+}
+
+const struct stat *object_status(const struct object *object)
+{
+    return &object->status;
+}
+
+bool object_is_intact(const struct object *object)
+{
+    const struct stat *then = &object->status;
+    struct stat now;
+    if (fstat(object->fd, &now) != 0 || now.st_size != then->st_size)
+        return false;
+    if (nanoseconds_of(now.st_ctim) == nanoseconds_of(then->st_ctim))
+        return true;
+    /* Renaming, unlinking and touching change the ctime too. */
+    if (!*object->build_id)
+        return nanoseconds_of(now.st_mtim) == nanoseconds_of(then->st_mtim);
+    g_autofree char *build_id = read_build_id(object);
+    return g_str_equal(build_id, object->build_id);
+}
+
+bool object_is_native(const struct object *object)
+{
+    return object->header.e_machine == EM_X86_64 && object->header.e_ident[EI_CLASS] == ELFCLASS64;
+}
+
+u64 object_entry(const struct object *object)
+{
+    return object->header.e_entry;
+}
+
+static bool is_code(const GElf_Phdr *segment)
+{
+    return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
+}
+
+struct span object_code_span(const struct object *object)
+{
+    struct span span = {~0ULL, 0};
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const GElf_Phdr *segment = &object->segments[i];
+        if (is_code(segment)) {
+            span.start = MIN(span.start, segment->p_vaddr);
+            span.end = MAX(span.end, segment->p_vaddr + segment->p_filesz);
+        }
+    }
+    return span.start < span.end ? span : (struct span){0};
+}
+
+const GElf_Phdr *object_segment(const struct object *object, u32 type)
+{
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == type)
+            return &object->segments[i];
+    return NULL;
+}
+
+const GElf_Phdr *object_segment_at(const struct object *object, u64 address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const GElf_Phdr *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    }
+    return NULL;
+}
+
+bool object_address_of_mapping(const struct object *object, struct span offsets, u64 *address)
+{
+    /* Segments can share a page of the file, so take the one that fills most of the mapping. */
+    u64 most = 0;
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const GElf_Phdr *segment = &object->segments[i];
+        u64 start = MAX(offsets.start, segment->p_offset);
+        u64 end = MIN(offsets.end, segment->p_offset + segment->p_filesz);
+        if (is_code(segment) && start < end && end - start > most) {
+            most = end - start;
+            *address = offsets.start - segment->p_offset + segment->p_vaddr;
+        }
+    }
+    return most > 0;
+}
+
+size_t object_read(const struct object *object, u64 address, void *buffer, size_t size)
+{
+    const GElf_Phdr *segment = object_segment_at(object, address);
+    if (!segment)
+        return 0;
+    u64 skip = address - segment->p_vaddr;
+    ssize_t copied = pread(object->fd, buffer, MIN(size, segment->p_filesz - skip),
+                           (off_t)(segment->p_offset + skip));
+    return copied > 0 && object_is_intact(object) ? (size_t)copied : 0;
+}
+
+static size_t read_text(const void *object, u64 address, void *buffer, size_t size)
+{
+    return object_read(object, address, buffer, size);
+}
+
+struct text_source object_text(const struct object *object)
+{
+    return (struct text_source){read_text, object};
+}
+
+Elf *object_begin_elf(const struct object *object)
+{
+    elf_version(EV_CURRENT);
+    return elf_begin(object->fd, ELF_C_READ, NULL);
+}

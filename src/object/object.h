@@ -1,0 +1,50 @@
+/*
+ * One ELF file, held by a descriptor.
+ *
+ * Nothing is memory-mapped, so a file that shrinks cannot fault. A file that is rewritten in place
+ * keeps its inode, and the descriptor then shows the new content: whoever copies bytes out asks
+ * object_is_intact() afterwards. Addresses are link-time addresses. Any thread may use an object.
+ */
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "base/cursor.h"
+#include "base/scope.h"
+#include "isa/text.h"
+
+/* Takes over `fd`. NULL unless the file is ELF. */
+struct object *object_open(int fd);
+/* NULL unless `path` is a regular ELF file. */
+struct object *object_open_path(const char *path);
+/* The code that the running kernel maps into each 64-bit process. */
+struct object *object_open_vdso(void);
+DECLARE_DESTRUCTOR(object)
+
+/* In hexadecimal; "" for a file without one. */
+const char *object_build_id(const struct object *object);
+/* As the file was when it was opened. */
+const struct stat *object_status(const struct object *object);
+/* Whether the file still has the content that it was opened with. */
+bool object_is_intact(const struct object *object);
+/* Whether the file holds code for the architecture that wick decodes. */
+bool object_is_native(const struct object *object);
+u64 object_entry(const struct object *object);
+
+/* From the lowest to the highest address of executable code. */
+struct span object_code_span(const struct object *object);
+/* The first program header of this type, or NULL. */
+const GElf_Phdr *object_segment(const struct object *object, u32 type);
+/* The loadable segment whose content includes `address`, or NULL. */
+const GElf_Phdr *object_segment_at(const struct object *object, u64 address);
+/* For an executable mapping of these file offsets, the address of its first byte. */
+bool object_address_of_mapping(const struct object *object, struct span offsets, u64 *address);
+
+/* Copies what is loaded at `address`, up to the end of its segment. Nothing unless intact. */
+size_t object_read(const struct object *object, u64 address, void *buffer, size_t size);
+struct text_source object_text(const struct object *object);
+
+/* A libelf handle of the caller's own, since a handle serves one thread. It may be NULL. */
+Elf *object_begin_elf(const struct object *object);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)

@@ -1,0 +1,172 @@
+#include "pipeline/locator.h"
+
+#include "pipeline/namer.h"
+#include "symbols/kallsyms.h"
+
+enum {
+    CACHE_BITS = 13
+};
+
+struct cached_site {
+    u64 frame, version;
+    const struct site *site;
+};
+
+/* Addresses are stored relative to a base, so that a recording does not give away KASLR's secret.
+ */
+struct kernel_part {
+    u32 module;
+    u64 base;
+};
+
+struct locator {
+    struct profile *profile;
+    struct binaries *binaries;
+    struct namer *namer;
+    struct kernel_part core, loaded;
+    struct cached_site cache[1 << CACHE_BITS];
+};
+
+struct locator *locator_new(struct profile *profile, bool expects_kernel)
+{
+    struct locator *locator = g_new0(struct locator, 1);
+    locator->profile = profile;
+    locator->binaries = binaries_new();
+    locator->namer = namer_new(expects_kernel);
+    return locator;
+}
+
+void locator_free(struct locator *locator)
+{
+    namer_free(locator->namer);
+    binaries_free(locator->binaries);
+    g_free(locator);
+}
+
+struct binaries *locator_binaries(struct locator *locator)
+{
+    return locator->binaries;
+}
+
+struct namer *locator_namer(struct locator *locator)
+{
+    return locator->namer;
+}
+
+static u32 add_module(struct profile *profile, enum module_kind kind, const char *path,
+                      const char *identity)
+{
+    struct module module = {.kind = kind, .path = profile_add_string(profile, path)};
+    module.identity = profile_add_string(profile, identity ? identity : "");
+    return profile_add_module(profile, module);
+}
+
+/* An address inside the instruction that a frame is at. */
+static u64 frame_address(u64 frame)
+{
+    return (frame & FRAME_ADDRESS_MASK) - !(frame & FRAME_EXACT);
+}
+
+static const struct site *find_site(struct locator *locator, const struct process *process,
+                                    u64 frame)
+{
+    struct mapping *mapping = process_find_mapping(process, frame_address(frame));
+    if (!mapping)
+        return NULL;
+    if (mapping->state == MAPPING_UNOPENED)
+        binaries_open(locator->binaries, process->pid, mapping);
+    if (mapping->state != MAPPING_OPEN)
+        return mapping->state == MAPPING_GENERATED ? &site_of_generated_code
+                                                   : &site_of_unreadable_code;
+
+    struct binary *binary = mapping->binary;
+    if (!binary->module) {
+        binary->module =
+            add_module(locator->profile, MODULE_FILE, binary->sources.path, binary->identity);
+        namer_prepare(locator->namer, binary);
+    }
+    struct position at = {(frame & FRAME_ADDRESS_MASK) - mapping->bias, !(frame & FRAME_EXACT)};
+    return code_site(binary->code, at);
+}
+
+const struct site *locator_site(struct locator *locator, const struct process *process, u64 frame)
+{
+    u64 hash = (frame ^ process->version << 40) * 0x9e3779b97f4a7c15ULL;
+    struct cached_site *cached = &locator->cache[hash >> (64 - CACHE_BITS)];
+    if (cached->frame != frame || cached->version != process->version)
+        *cached = (struct cached_site){frame, process->version, find_site(locator, process, frame)};
+    return cached->site;
+}
+
+static u32 add_location(struct locator *locator, u32 module, u64 address, bool *is_new)
+{
+    u32 known = locator->profile->locations.count;
+    u32 location = profile_add_location(locator->profile, (struct location){address, module, 0});
+    *is_new = location == known;
+    return location;
+}
+
+static u32 add_location_without_symbols(struct locator *locator, u32 module, u64 address)
+{
+    bool is_new = false;
+    u32 location = add_location(locator, module, address, &is_new);
+    if (is_new)
+        name_without_symbols(locator->profile, location);
+    return location;
+}
+
+u32 locator_user_location(struct locator *locator, const struct process *process,
+                          const struct walk_frame *frame)
+{
+    const struct site *site = frame->site;
+    if (site->location)
+        return site->location;
+
+    u64 address = frame_address(frame->frame);
+    const struct mapping *mapping = process_find_mapping(process, address);
+    if (mapping->state == MAPPING_GENERATED)
+        return add_location_without_symbols(
+            locator, add_module(locator->profile, MODULE_GENERATED, "[jit]", NULL), 0);
+    if (mapping->state == MAPPING_UNREADABLE)
+        return add_location_without_symbols(
+            locator,
+            add_module(locator->profile, MODULE_UNREADABLE, mapping->path, mapping->build_id),
+            address - mapping->span.start + mapping->offset);
+
+    bool is_new = false;
+    u32 location = add_location(locator, mapping->binary->module, site->address, &is_new);
+    if (is_new)
+        namer_request(locator->namer, location, mapping->binary, site->address);
+    code_site(site->code, site->at)->location = location;
+    return location;
+}
+
+bool locator_is_kernel_hidden(struct locator *locator)
+{
+    struct kernel_part *core = &locator->core;
+    if (!core->module) {
+        core->base = kallsyms_base();
+        g_autofree char *boot_id = core->base ? kallsyms_boot_id() : NULL;
+        core->module = add_module(locator->profile, MODULE_KERNEL, "[kernel]", boot_id);
+    }
+    return !core->base;
+}
+
+u32 locator_kernel_location(struct locator *locator, u64 address)
+{
+    struct kernel_part *part = &locator->core;
+    if (locator_is_kernel_hidden(locator))
+        return add_location_without_symbols(locator, part->module, 0);
+
+    if (!kallsyms_is_core(part->base, address)) {
+        part = &locator->loaded;
+        if (!part->module)
+            *part = (struct kernel_part){
+                add_module(locator->profile, MODULE_KERNEL_LOADED, "[kernel]", NULL), address};
+    }
+    bool is_new = false;
+    u32 location = add_location(locator, part->module, address - part->base, &is_new);
+    if (is_new)
+        namer_request(locator->namer, location, NULL, address);
+    return location;
+}

@@ -1,0 +1,24 @@
+/* From a run-time address to its site, for the unwinder, and to its location, for the profile. */
+#pragma once
+
+#include "process/binaries.h"
+#include "process/processes.h"
+#include "profile/profile.h"
+#include "unwind/walk.h"
+
+/* Borrows `profile`. Each new location is handed to a namer. */
+struct locator *locator_new(struct profile *profile, bool expects_kernel);
+DECLARE_DESTRUCTOR(locator)
+
+struct binaries *locator_binaries(struct locator *locator);
+struct namer *locator_namer(struct locator *locator);
+
+/* Opens the frame's file if need be. NULL where the process has no code. */
+const struct site *locator_site(struct locator *locator, const struct process *process, u64 frame);
+
+u32 locator_user_location(struct locator *locator, const struct process *process,
+                          const struct walk_frame *frame);
+
+/* If kptr_restrict hides the kernel's addresses, they all have the same location. */
+bool locator_is_kernel_hidden(struct locator *locator);
+u32 locator_kernel_location(struct locator *locator, u64 address);

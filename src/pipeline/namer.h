@@ -1,0 +1,27 @@
+/*
+ * Names a profile's locations on threads of its own, so that reading symbols never holds up the
+ * unwinder. Only the thread that owns the profile calls these functions or touches the profile.
+ */
+#pragma once
+
+#include "process/binary.h"
+#include "profile/profile.h"
+
+/* With `expects_kernel`, it starts on the kernel's symbols at once. */
+struct namer *namer_new(bool expects_kernel);
+DECLARE_DESTRUCTOR(namer)
+
+/* Has the binary's symbols read soon, before the file can change. It must outlive the namer. */
+void namer_prepare(struct namer *namer, const struct binary *binary);
+
+/* Asks for the name of a link-time address or, if `binary` is NULL, of a kernel address. */
+void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address);
+
+/* Starts on what was asked for, and puts the names that are ready into the profile. */
+void namer_exchange(struct namer *namer, struct profile *profile);
+
+/* The same, and waits for all of them. */
+void namer_finish(struct namer *namer, struct profile *profile);
+
+/* Names a location that has no symbols to be named from. */
+void name_without_symbols(struct profile *profile, u32 location);

@@ -1,0 +1,165 @@
+#include "pipeline/pipeline.h"
+
+struct thread_key {
+    u32 pid, tid;
+    char name[TASK_NAME_SIZE], process_name[TASK_NAME_SIZE];
+};
+
+struct level {
+    u32 location, stack;
+};
+
+struct pipeline {
+    struct profile *profile;
+    struct pipeline_options options;
+    struct locator *locator;
+    struct walk walk;
+    const struct process *process; /* the one being walked */
+
+    struct intern thread_keys;
+    GArray *threads; /* for each key, the profile's id */
+    u32 cuts[CUT_COUNT];
+    /* The last sample's stack from its root. The next one mostly starts the same way. */
+    GArray *levels;
+    u32 depth;
+};
+
+static const struct site *resolve(void *context, u64 frame)
+{
+    struct pipeline *pipeline = context;
+    return locator_site(pipeline->locator, pipeline->process, frame);
+}
+
+struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_options *options)
+{
+    struct pipeline *pipeline = g_new0(struct pipeline, 1);
+    pipeline->profile = profile;
+    pipeline->options = *options;
+    pipeline->locator = locator_new(profile, options->expects_kernel);
+    pipeline->walk = (struct walk){.resolve = resolve,
+                                   .context = pipeline,
+                                   .max_depth = options->max_depth,
+                                   .only_frame_pointers = options->only_frame_pointers,
+                                   .frames = g_new(struct walk_frame, options->max_depth)};
+    intern_init(&pipeline->thread_keys, sizeof(struct thread_key));
+    pipeline->threads = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1);
+    pipeline->levels = g_array_new(false, false, sizeof(struct level));
+    return pipeline;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+    locator_free(pipeline->locator);
+    g_free(pipeline->walk.frames);
+    intern_clear(&pipeline->thread_keys);
+    g_array_unref(pipeline->threads);
+    g_array_unref(pipeline->levels);
+    g_free(pipeline);
+}
+
+const struct pipeline_options *pipeline_options(const struct pipeline *pipeline)
+{
+    return &pipeline->options;
+}
+
+struct profile *pipeline_profile(struct pipeline *pipeline)
+{
+    return pipeline->profile;
+}
+
+struct locator *pipeline_locator(struct pipeline *pipeline)
+{
+    return pipeline->locator;
+}
+
+const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct process *process,
+                                   const struct raw_stack *stack)
+{
+    struct walk *walk = &pipeline->walk;
+    pipeline->process = process;
+    if (!stack->snapshot) {
+        walk_frames(walk, stack->frames, stack->frame_count, stack->cut);
+        return walk;
+    }
+    /* A walk from the original registers knows them all. The other kind can reach further. */
+    walk_snapshot(walk, stack->snapshot);
+    if (walk->cut == CUT_STACK_MISSING && stack->last && stack->frame_count > walk->count)
+        walk_frames_and_resume(walk, stack->frames, stack->frame_count, stack->last,
+                               stack->snapshot);
+    if (walk->cut == CUT_STACK_MISSING && stack->cut)
+        walk->cut = stack->cut;
+    return walk;
+}
+
+static u32 add_task_name(struct profile *profile, const char *name)
+{
+    g_autofree char *text = g_strndup(name, TASK_NAME_SIZE);
+    return profile_add_string(profile, text);
+}
+
+static u32 find_thread(struct pipeline *pipeline, u32 pid, const struct raw_sample *sample)
+{
+    struct thread_key key = {.pid = pid, .tid = sample->tid};
+    memcpy(key.name, sample->thread_name, TASK_NAME_SIZE);
+    memcpy(key.process_name, sample->process_name, TASK_NAME_SIZE);
+    u32 id = intern_add(&pipeline->thread_keys, key);
+    if (id == pipeline->threads->len) {
+        struct thread thread = {pid, key.tid, add_task_name(pipeline->profile, key.name), 0};
+        thread.process_name = add_task_name(pipeline->profile, key.process_name);
+        u32 added = profile_add_thread(pipeline->profile, thread);
+        g_array_append_val(pipeline->threads, added);
+    }
+    return g_array_index(pipeline->threads, u32, id);
+}
+
+static struct level innermost(const struct pipeline *pipeline)
+{
+    return pipeline->depth ? g_array_index(pipeline->levels, struct level, pipeline->depth - 1)
+                           : (struct level){0};
+}
+
+static void descend(struct pipeline *pipeline, u32 location)
+{
+    GArray *levels = pipeline->levels;
+    u32 depth = pipeline->depth;
+    if (depth == levels->len || g_array_index(levels, struct level, depth).location != location) {
+        struct stack stack = {innermost(pipeline).stack, location};
+        g_array_set_size(levels, depth + 1);
+        g_array_index(levels, struct level, depth) =
+            (struct level){location, profile_add_stack(pipeline->profile, stack)};
+    }
+    pipeline->depth++;
+}
+
+static void descend_into_cut(struct pipeline *pipeline, enum cut cut)
+{
+    if (!pipeline->cuts[cut])
+        pipeline->cuts[cut] = profile_add_cut(pipeline->profile, cut_reason(cut));
+    descend(pipeline, pipeline->cuts[cut]);
+}
+
+void pipeline_store(struct pipeline *pipeline, const struct process *process,
+                    const struct raw_sample *sample, const struct walk *walk)
+{
+    pipeline->depth = 0;
+    if (walk && walk->cut)
+        descend_into_cut(pipeline, walk->cut);
+    for (u32 i = walk ? walk->count : 0; i-- > 0;)
+        descend(pipeline, locator_user_location(pipeline->locator, process, &walk->frames[i]));
+
+    if (sample->is_kernel_stack_cut)
+        descend_into_cut(pipeline, CUT_KERNEL_DEPTH);
+    u32 kernel_count = sample->kernel_frame_count;
+    if (kernel_count && locator_is_kernel_hidden(pipeline->locator))
+        kernel_count = 1;
+    for (u32 i = kernel_count; i-- > 0;)
+        descend(pipeline, locator_kernel_location(pipeline->locator, sample->kernel_frames[i]));
+
+    struct sample stored = {.time = sample->time,
+                            .weight = sample->weight,
+                            .stack = innermost(pipeline).stack,
+                            .thread = find_thread(pipeline, process->pid, sample),
+                            .event = sample->event,
+                            .flags = sample->is_walked_in_kernel ? SAMPLE_WALKED_IN_KERNEL : 0};
+    g_array_append_val(pipeline->profile->samples, stored);
+}

@@ -1,0 +1,17 @@
+#include "process/mapping.h"
+
+#include <glib.h>
+
+void mapping_set_name(struct mapping *mapping, const char *name)
+{
+    static const char deleted[] = " (deleted)";
+    static const char *const anonymous[] = {"//anon",    "[anon",          "[heap]", "[stack",
+                                            "/dev/zero", "/anon_hugepage", "/SYSV"};
+    size_t length = strlen(name) - (g_str_has_suffix(name, deleted) ? strlen(deleted) : 0);
+    g_autofree char *path = g_strndup(name, length);
+    mapping->path = g_intern_string(path);
+    mapping->state = *path ? MAPPING_UNOPENED : MAPPING_GENERATED;
+    for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++)
+        if (g_str_has_prefix(path, anonymous[i]))
+            mapping->state = MAPPING_GENERATED;
+}

@@ -1,0 +1,28 @@
+/* A range of executable memory in a process. */
+#pragma once
+
+#include "base/types.h"
+
+enum mapping_state {
+    MAPPING_UNOPENED,
+    MAPPING_OPEN,
+    MAPPING_UNREADABLE,
+    MAPPING_GENERATED,
+};
+
+struct mapping {
+    struct span span;
+    u64 offset; /* in the file, of span.start */
+    u64 time;   /* by which it was made */
+    /* Interned. The kernel gives either the build id or the device and inode. */
+    const char *path, *build_id;
+    u64 device, inode;
+
+    enum mapping_state state;
+    /* Once open: */
+    struct binary *binary;
+    u64 bias; /* a run-time address less its link-time address */
+};
+
+/* Sets `path` and `state` from the name that the kernel shows for the mapping. */
+void mapping_set_name(struct mapping *mapping, const char *name);

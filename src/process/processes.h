@@ -1,0 +1,54 @@
+/* Which process has what mapped, kept up to date by the kernel's records of each change. */
+#pragma once
+
+#include "base/scope.h"
+#include "process/mapping.h"
+
+enum change_kind {
+    CHANGE_MAP,
+    CHANGE_EXEC,
+    CHANGE_FORK, /* of a thread too */
+    CHANGE_EXIT, /* of a thread */
+    CHANGE_LOST, /* changes between `time` and `until` may be missing */
+};
+
+struct change {
+    u64 time;
+    enum change_kind kind;
+    u32 pid, parent_pid;
+    u64 until;
+    struct mapping mapping;
+};
+
+struct process {
+    u32 pid;
+    GArray *mappings; /* of struct mapping, in order of address */
+    u64 version;      /* changes with the mappings, and is never the same for two processes */
+    /*
+     * False where no records arrive for it, as after it ran a setuid program or after a loss. Its
+     * mappings are then only as good as the last that were set.
+     */
+    bool is_followed;
+    u32 generation_read; /* for the engine's use */
+    /* private */
+    u32 thread_count;
+    u64 last_seen;
+};
+
+struct processes *processes_new(void);
+DECLARE_DESTRUCTOR(processes)
+
+/* Queues a change. Changes may come in any order, if each comes before its time is reached. */
+void processes_queue(struct processes *processes, const struct change *change);
+
+/* Applies the changes up to `time`. */
+void processes_advance(struct processes *processes, u64 time);
+
+/* The process as of the last advance. It is valid until the next one. */
+struct process *processes_get(struct processes *processes, u32 pid);
+
+/* Replaces the mappings by a copy of these, or by none. */
+void process_set_mappings(struct processes *processes, struct process *process,
+                          const GArray *mappings);
+
+struct mapping *process_find_mapping(const struct process *process, u64 address);

@@ -1,0 +1,69 @@
+/* The call tree: a profile's stacks merged by function name, with their weights. */
+#pragma once
+
+#include "profile/profile.h"
+
+enum weighing {
+    WEIGH_AUTOMATICALLY, /* by samples if all weigh the same, else by value */
+    WEIGH_SAMPLES,
+    WEIGH_VALUE,
+};
+
+/* What stands between the root and the outermost functions. */
+enum thread_label {
+    LABEL_NONE,
+    LABEL_NAME,
+    LABEL_NAME_PID,
+    LABEL_NAME_PID_TID,
+};
+
+enum node_kind {
+    NODE_THREAD,
+    NODE_PROGRAM,
+    NODE_LIBRARY,
+    NODE_KERNEL,
+    NODE_GENERATED,
+    NODE_CUT,
+    NODE_KINDS,
+};
+
+struct calltree_options {
+    enum weighing weighing;
+    enum thread_label thread_label;
+    const char *suffixes[NODE_KINDS]; /* to append to the names of each kind, or NULL */
+};
+
+struct node {
+    u32 name;   /* a string of the profile's */
+    u32 module; /* where the name was first seen here */
+    enum node_kind kind;
+    u32 depth; /* the root's is 0 */
+    u32 end;   /* the index after its last descendant */
+    u64 self, total;
+};
+
+struct calltree {
+    const struct profile *profile;
+    /* The root and then all nodes, each before its children, and those in order of name. */
+    struct node *nodes;
+    u32 count;
+    u32 max_depth;
+    const char *unit; /* of the weights */
+};
+
+/* Every location must have been named. Labels are added to the profile's strings. */
+struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options);
+DECLARE_DESTRUCTOR(calltree)
+
+static inline const char *calltree_name(const struct calltree *tree, const struct node *node)
+{
+    return profile_string(tree->profile, node->name);
+}
+
+struct function_weight {
+    const struct node *node; /* any one of the function's */
+    u64 self, total;         /* a function that recurs counts once in its total */
+};
+
+/* An array of struct function_weight, the greatest self weight first. */
+GArray *calltree_functions(const struct calltree *tree);

@@ -1,0 +1,70 @@
+#include "profile/profile.h"
+
+#include "base/inert.h"
+
+struct profile *profile_new(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    intern_init_strings(&profile->strings);
+    intern_init(&profile->modules, sizeof(struct module));
+    intern_init(&profile->locations, sizeof(struct location));
+    intern_init(&profile->frames, sizeof(struct frame));
+    intern_init(&profile->stacks, sizeof(struct stack));
+    intern_init(&profile->threads, sizeof(struct thread));
+    intern_init(&profile->events, sizeof(struct event));
+    profile->samples = g_array_new(false, false, sizeof(struct sample));
+    profile->namings = g_array_new(false, false, sizeof(struct naming));
+    profile->location_frames = g_array_new(false, true, sizeof(u32));
+    return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+    intern_clear(&profile->strings);
+    intern_clear(&profile->modules);
+    intern_clear(&profile->locations);
+    intern_clear(&profile->frames);
+    intern_clear(&profile->stacks);
+    intern_clear(&profile->threads);
+    intern_clear(&profile->events);
+    g_array_unref(profile->samples);
+    g_array_unref(profile->namings);
+    g_array_unref(profile->location_frames);
+    g_free(profile);
+}
+
+u32 profile_add_string(struct profile *profile, const char *text)
+{
+    size_t length = strlen(text);
+    if (is_printable_ascii(text, length))
+        return intern_add_string(&profile->strings, text, length);
+    g_autofree char *inert = make_inert(text);
+    return intern_add_string(&profile->strings, inert, strlen(inert));
+}
+
+u32 profile_add_cut(struct profile *profile, const char *reason)
+{
+    struct module module = {MODULE_CUT, profile_add_string(profile, reason), 0};
+    u32 location = profile_add_location(
+        profile, (struct location){.module = profile_add_module(profile, module)});
+    if (!profile_frame_of(profile, location)) {
+        g_autofree char *name = g_strdup_printf("[truncated: %s]", reason);
+        profile_name_function(profile, location, name);
+    }
+    return location;
+}
+
+void profile_name_location(struct profile *profile, u32 location, u32 frame)
+{
+    if (location >= profile->location_frames->len)
+        g_array_set_size(profile->location_frames, profile->locations.count);
+    g_array_index(profile->location_frames, u32, location) = frame;
+    struct naming naming = {location, frame};
+    g_array_append_val(profile->namings, naming);
+}
+
+void profile_name_function(struct profile *profile, u32 location, const char *name)
+{
+    struct frame frame = {.name = profile_add_string(profile, name)};
+    profile_name_location(profile, location, profile_add_frame(profile, frame));
+}

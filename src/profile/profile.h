@@ -1,0 +1,143 @@
+/*
+ * The one model: every reader fills it and every view reads it.
+ *
+ * A sample points to a stack, a stack is a location on top of its caller's stack, and a location is
+ * an address in a module. Names come later and apart: a location gets a frame, and an inlined frame
+ * points to the one that it was inlined into. All are interned, ids only grow, whatever an entry
+ * points to has a lower id, and id 0 is "none".
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "base/scope.h"
+
+/* The recording file holds these numbers. */
+enum module_kind {
+    MODULE_FILE = 1,          /* addresses are link-time addresses */
+    MODULE_UNREADABLE = 2,    /* a file that could not be read: addresses are offsets in it */
+    MODULE_GENERATED = 3,     /* anonymous memory */
+    MODULE_KERNEL = 4,        /* addresses count from the start of the kernel's code */
+    MODULE_KERNEL_LOADED = 5, /* its modules and BPF programs, from a point that is not kept */
+    MODULE_CUT = 6,           /* stands for missing frames; `path` is the reason */
+};
+
+struct module {
+    u32 kind;
+    u32 path;
+    /* Tells this content from any other: a build id, a size and time, or the kernel's boot id. */
+    u32 identity;
+};
+
+struct location {
+    u64 address; /* inside the sampled instruction or the call */
+    u32 module;
+    u32 unused;
+};
+
+struct frame {
+    u32 name, file, line;
+    u32 inlined_into;
+};
+
+struct stack {
+    u32 caller, location;
+};
+
+struct thread {
+    u32 pid, tid;
+    u32 name, process_name;
+};
+
+struct event {
+    u32 name, unit;
+};
+
+enum {
+    SAMPLE_WALKED_IN_KERNEL = 1
+};
+
+struct sample {
+    u64 time;   /* since the start of the recording */
+    u64 weight; /* in the event's unit */
+    u32 stack, thread, event, flags;
+};
+
+struct facts {
+    u32 command, engine;
+    u64 start_time; /* since the Unix epoch */
+    u64 duration;
+    u64 frequency;
+    u64 cpu_time; /* that the target used while sampling was on; 0 if not known */
+    u64 lost;     /* samples that were taken and never arrived */
+    bool is_finished;
+};
+
+struct naming {
+    u32 location, frame;
+};
+
+struct profile {
+    struct intern strings, modules, locations, frames, stacks, threads, events;
+    GArray *samples;
+    GArray *namings; /* in the order in which they were made */
+    struct facts facts;
+    u64 damaged_bytes; /* of the file that it was read from */
+    /* private */
+    GArray *location_frames;
+};
+
+struct profile *profile_new(void);
+DECLARE_DESTRUCTOR(profile)
+
+/*
+ * Names come from programs and files, so they are made inert as they come in: a control character
+ * or a byte that is not UTF-8 becomes \xNN. Views have only their own markup to escape.
+ */
+u32 profile_add_string(struct profile *profile, const char *text);
+
+/* The location that stands for frames which are missing for this reason. */
+u32 profile_add_cut(struct profile *profile, const char *reason);
+
+void profile_name_location(struct profile *profile, u32 location, u32 frame);
+/* Gives the location a single frame that has only a name. */
+void profile_name_function(struct profile *profile, u32 location, const char *name);
+
+/* The location's innermost frame, or 0 until it is named. */
+static inline u32 profile_frame_of(const struct profile *profile, u32 location)
+{
+    const GArray *frames = profile->location_frames;
+    return location < frames->len ? g_array_index(frames, u32, location) : 0;
+}
+
+static inline const char *profile_string(const struct profile *profile, u32 id)
+{
+    return intern_string(&profile->strings, id);
+}
+
+#define PROFILE_TABLE(type)                                                                \
+    static inline u32 profile_add_##type(struct profile *profile, struct type entry)       \
+    {                                                                                      \
+        return intern_add(&profile->type##s, entry);                                       \
+    }                                                                                      \
+    static inline const struct type *profile_##type(const struct profile *profile, u32 id) \
+    {                                                                                      \
+        return intern_key(&profile->type##s, struct type, id);                             \
+    }
+
+/* profile_add_module() and profile_module(), and so on. An addition moves a table's entries. */
+PROFILE_TABLE(module)
+PROFILE_TABLE(location)
+PROFILE_TABLE(frame)
+PROFILE_TABLE(stack)
+PROFILE_TABLE(thread)
+PROFILE_TABLE(event)
+
+static inline const struct module *profile_module_of(const struct profile *profile, u32 location)
+{
+    return profile_module(profile, profile_location(profile, location)->module);
+}
+
+static inline const struct sample *profile_sample(const struct profile *profile, guint index)
+{
+    return &g_array_index(profile->samples, struct sample, index);
+}

@@ -1,0 +1,19 @@
+/* The recording file: a profile as a series of chunks, each of which adds to those before it. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* Borrows `fd`. Nothing is written before the first flush. */
+struct recording_writer *recording_writer_new(int fd);
+DECLARE_DESTRUCTOR(recording_writer)
+
+/*
+ * Appends what the profile has gained since the last flush, of its samples those from index
+ * `first_sample` on. The caller may then drop the samples.
+ */
+bool recording_flush(struct recording_writer *writer, const struct profile *profile,
+                     guint first_sample, GError **error);
+
+/* Gives every good chunk of a file that is damaged or cut off. Locations may lack names. */
+struct profile *recording_read(FILE *file, GError **error);

@@ -1,0 +1,18 @@
+/* Import stubs, which have no symbols of their own. */
+#pragma once
+
+#include "object/object.h"
+
+/* `elf` must outlive the result. */
+struct plt *plt_new(Elf *elf);
+DECLARE_DESTRUCTOR(plt)
+
+struct stub {
+    u64 start;
+    /* What it leads to: a symbol, or else the resolver of an IFUNC, or else the lazy binder. */
+    const char *symbol;
+    u64 resolver;
+};
+
+/* False unless `address` is in a section of stubs. */
+bool plt_find(struct plt *plt, u64 address, struct stub *stub);

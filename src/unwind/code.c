@@ -1,0 +1,177 @@
+#include "unwind/code.h"
+
+#include "isa/idioms.h"
+#include "unwind/rows.h"
+
+struct code {
+    struct code_description description;
+    GHashTable *sites;
+    struct text text;
+};
+
+const struct site site_of_generated_code = {.basis = BASIS_GENERATED};
+const struct site site_of_unreadable_code = {.basis = BASIS_UNREADABLE};
+
+static guint position_hash(const void *key)
+{
+    return (guint)((const struct position *)key)->pc;
+}
+
+static gboolean position_equal(const void *left, const void *right)
+{
+    const struct position *a = left, *b = right;
+    return a->pc == b->pc && a->is_in_call == b->is_in_call;
+}
+
+struct code *code_new(const struct code_description *description)
+{
+    struct code *code = g_new(struct code, 1);
+    code->description = *description;
+    code->sites = g_hash_table_new_full(position_hash, position_equal, NULL, g_free);
+    text_init(&code->text, description->text);
+    return code;
+}
+
+void code_free(struct code *code)
+{
+    g_hash_table_unref(code->sites);
+    g_free(code);
+}
+
+const struct code_description *code_describe(const struct code *code)
+{
+    return &code->description;
+}
+
+static void set_row(struct site *site, enum basis basis, const struct row *row)
+{
+    site->basis = basis;
+    site->derived = (struct derived){.row = *row};
+}
+
+static void set_derived(struct site *site, const struct derived *derived)
+{
+    site->basis = derived->is_certain ? BASIS_CODE : BASIS_LIKELY;
+    site->derived = *derived;
+}
+
+static void set_signal_row(struct site *site)
+{
+    struct row row = {.cfa = {CFA_INDIRECT, REG_SP, .slot = idiom_signal_frame_slot(REG_SP)},
+                      .is_signal_frame = true};
+    for (u8 reg = 0; reg < (u8)REG_COUNT; reg++)
+        row.registers[reg] = saved_at(REG_SP, idiom_signal_frame_slot(reg));
+    set_row(site, BASIS_CODE, &row);
+}
+
+/* A trampoline is returned to without having called, so its frame is at its first instruction. */
+static bool study_trampoline(struct site *site, const struct fde *fde)
+{
+    struct text *text = &site->code->text;
+    struct row row;
+    if (fde && fde->is_signal_frame && rows_find(fde, site->address, &row))
+        set_row(site, BASIS_TABLE, &row);
+    else if (idiom_is_sigreturn(text, site->at.pc))
+        set_signal_row(site);
+    else if (idiom_is_context_start(text, site->at.pc))
+        set_row(site, BASIS_CODE, &row_of_root);
+    else
+        return false;
+    site->contradicts_table = site->basis != BASIS_TABLE;
+    if (!fde || fde->span.end != site->at.pc || site->contradicts_table)
+        site->address = site->at.pc;
+    return true;
+}
+
+static void study_with_table(struct site *site, const struct fde *fde, const struct row *row)
+{
+    enum {
+        TRAMPOLINE_MAX = 256
+    };
+    struct text *text = &site->code->text;
+    struct derived truth;
+    set_row(site, BASIS_TABLE, row);
+
+    if (row_may_install_handler(row) &&
+        idiom_is_installing_handler(text, (struct span){site->at.pc, fde->span.end})) {
+        site->installs_handler = site->contradicts_table = true;
+        /* Until the last instructions, which leave for the handler, its slots are not the caller's.
+         */
+        for (u8 reg = 0; row->cfa.reg == REG_BP && reg < (u8)REG_PC; reg++)
+            site->derived.row.registers[reg].kind =
+                reg == REG_SP ? REGISTER_SAME : REGISTER_UNDEFINED;
+    } else if (fde->span.end - fde->span.start < TRAMPOLINE_MAX &&
+               idiom_is_context_start(text, fde->span.start)) {
+        set_row(site, BASIS_CODE, &row_of_root);
+    } else if (derive_refutation(text, fde, row, site->at, &truth)) {
+        set_derived(site, &truth);
+        site->contradicts_table = true;
+    }
+}
+
+static void study_without_table(struct site *site, struct span gap)
+{
+    enum {
+        CLONE_TAIL = 16,
+        ENTRY_CODE_MAX = 256,
+    };
+    struct text *text = &site->code->text;
+    u64 entry = site->code->description.entry;
+    struct derived derived;
+
+    /* glibc ends the FDE just before the system call, since no row is true of both threads. */
+    if (site->address - gap.start < CLONE_TAIL && idiom_is_clone_syscall(text, gap.start)) {
+        site->is_in_clone = true;
+        set_row(site, BASIS_CODE, &row_at_entry);
+    } else if (derive_without_table(text, gap, site->at, &derived)) {
+        set_derived(site, &derived);
+    }
+    site->is_entry_code =
+        span_has(gap, entry) && site->address - entry < ENTRY_CODE_MAX &&
+        site->address < text_routine_end(text, (struct span){entry, entry + ENTRY_CODE_MAX});
+}
+
+static void study(struct site *site)
+{
+    const struct cfi *cfi = site->code->description.cfi;
+    struct fde fde;
+    bool has_fde = cfi_find(cfi, site->address, &fde);
+    if (study_trampoline(site, has_fde ? &fde : NULL))
+        return;
+
+    if (site->at.is_in_call) {
+        enum call_kind call = idiom_call_before(&site->code->text, site->at.pc);
+        site->is_direct_call = call == CALL_DIRECT;
+        site->is_implausible = call == CALL_NONE;
+        if (site->is_implausible)
+            return;
+    }
+    struct row row;
+    if (has_fde && rows_find(&fde, site->address, &row))
+        study_with_table(site, &fde, &row);
+    else
+        study_without_table(site, has_fde ? fde.span : cfi_gap(cfi, site->address));
+}
+
+struct site *code_site(struct code *code, struct position at)
+{
+    struct site *site = g_hash_table_lookup(code->sites, &at);
+    if (site)
+        return site;
+    site = g_new(struct site, 1);
+    *site = (struct site){.code = code, .at = at, .address = at.pc - at.is_in_call};
+    study(site);
+    g_hash_table_insert(code->sites, &site->at, site);
+    return site;
+}
+
+bool site_row_on_stack_pointer(const struct site *site, struct row *row)
+{
+    struct fde fde;
+    struct derived derived;
+    if (!site->code || !cfi_find(site->code->description.cfi, site->address, &fde) ||
+        !derive_on_stack_pointer(&site->code->text, &fde, site->at, &derived))
+        return false;
+    *row = derived.row;
+    return true;
+}

@@ -1,0 +1,55 @@
+/* The code of one file as the unwinder sees it, and what it has found out about each address. */
+#pragma once
+
+#include "unwind/cfi.h"
+#include "unwind/derive.h"
+
+/* What a site's row rests on. */
+enum basis {
+    BASIS_NONE,       /* nothing: there is no row */
+    BASIS_UNREADABLE, /* nothing, because the file could not be read */
+    BASIS_TABLE,      /* the file's CFI */
+    BASIS_CODE,       /* the machine code, beyond doubt */
+    BASIS_LIKELY,     /* the machine code; the rest of the walk has to bear it out */
+    BASIS_GENERATED,  /* the habit of JIT compilers to keep frame pointers; likewise */
+};
+
+/* A place at which a frame was seen. */
+struct site {
+    struct code *code; /* NULL for the two sites below */
+    struct position at;
+    /* A link-time address in the instruction that the frame is at: its call, if it is in one. */
+    u64 address;
+    enum basis basis;
+    struct derived derived;
+
+    bool is_implausible : 1;    /* a return address that no call precedes */
+    bool is_direct_call : 1;    /* a return address of a call to a fixed target */
+    bool is_entry_code : 1;     /* a root, when at the process's first stack pointer */
+    bool is_in_clone : 1;       /* a root, when in the new thread */
+    bool installs_handler : 1;  /* an exception is being handed to its landing pad */
+    bool contradicts_table : 1; /* the CFI that covers it would lead elsewhere */
+
+    u32 location; /* for the owner's use */
+};
+
+/* Every address in anonymous memory, and every address in a file that could not be read. */
+extern const struct site site_of_generated_code, site_of_unreadable_code;
+
+struct code_description {
+    const struct cfi *cfi; /* borrowed */
+    struct text_source text;
+    struct span span;
+    u64 entry;
+};
+
+struct code *code_new(const struct code_description *description);
+DECLARE_DESTRUCTOR(code)
+
+const struct code_description *code_describe(const struct code *code);
+
+/* The site lives as long as the code does. */
+struct site *code_site(struct code *code, struct position at);
+
+/* Another row for the site, for when the register that its own row needs is lost. */
+bool site_row_on_stack_pointer(const struct site *site, struct row *row);

@@ -1,0 +1,33 @@
+#include "unwind/cut.h"
+
+#include <string.h>
+
+static const struct {
+    const char *reason, *remedy;
+} cuts[CUT_COUNT] = {
+    [CUT_NONE] = {"", NULL},
+    [CUT_NO_INFO] = {"no unwind info", NULL},
+    [CUT_BAD_INFO] = {"wrong unwind info", NULL},
+    [CUT_DEPTH] = {"depth limit", "raise --max-depth"},
+    [CUT_KERNEL_DEPTH] = {"kernel depth limit", "raise the sysctl kernel.perf_event_max_stack"},
+    [CUT_STACK_MISSING] = {"stack not copied", NULL},
+    [CUT_REGISTER_LOST] = {"register lost", NULL},
+    [CUT_UNKNOWN_MAPPING] = {"unknown mapping", NULL},
+    [CUT_UNREADABLE_FILE] = {"unreadable file", NULL},
+    [CUT_FRAME_POINTER] = {"no frame pointer", "leave out --unwind fp"},
+    [CUT_BUFFER_FULL] = {"buffer full", "lower -F"},
+    [CUT_32_BIT] = {"32-bit code", NULL},
+};
+
+const char *cut_reason(enum cut cut)
+{
+    return cuts[cut].reason;
+}
+
+const char *cut_remedy(const char *reason)
+{
+    for (int cut = 0; cut < CUT_COUNT; cut++)
+        if (strcmp(cuts[cut].reason, reason) == 0)
+            return cuts[cut].remedy;
+    return NULL;
+}

@@ -1,0 +1,199 @@
+/*
+ * A frame enters a stack only if it lies in mapped code and, unless it was interrupted, a call
+ * precedes it. A step that rests on an assumption is borne out only by a true root further up: if
+ * the walk ends anywhere else, every frame from that step on is dropped.
+ */
+#include "unwind/walk.h"
+
+static void begin(struct walk *walk)
+{
+    walk->count = walk->certain_count = 0;
+    walk->cut = CUT_NONE;
+}
+
+/* Ends the walk, and returns false for the convenience of those who go on while it is true. */
+static bool finish(struct walk *walk, enum cut cut)
+{
+    walk->cut = cut;
+    if (cut != CUT_NONE && cut != CUT_DEPTH && walk->certain_count) {
+        walk->count = walk->certain_count;
+        if (cut != CUT_BUFFER_FULL && cut != CUT_STACK_MISSING)
+            walk->cut = CUT_NO_INFO;
+    }
+    return false;
+}
+
+static const struct site *last_site(const struct walk *walk)
+{
+    return walk->frames[walk->count - 1].site;
+}
+
+/* The step from the last frame led nowhere. */
+static bool finish_astray(struct walk *walk)
+{
+    return finish(walk, walk->only_frame_pointers ? CUT_FRAME_POINTER : CUT_BAD_INFO);
+}
+
+static void doubt_last_step(struct walk *walk)
+{
+    if (!walk->certain_count)
+        walk->certain_count = walk->count;
+}
+
+static bool is_plausible_caller(const struct walk *walk, const struct site *site)
+{
+    /* No file can call generated code directly: the frame in between had no frame pointer. */
+    return site && !site->is_implausible &&
+           !(site->is_direct_call && last_site(walk)->basis == BASIS_GENERATED);
+}
+
+/* Adds a frame, and says whether the walk goes on from it. */
+static bool admit(struct walk *walk, u64 frame)
+{
+    const struct site *site = walk->resolve(walk->context, frame);
+    if (walk->count && !is_plausible_caller(walk, site))
+        return finish_astray(walk);
+    if (!site)
+        return finish(walk, CUT_UNKNOWN_MAPPING);
+    if (walk->count == walk->max_depth)
+        return finish(walk, CUT_DEPTH);
+    walk->frames[walk->count++] = (struct walk_frame){frame, site};
+
+    if (row_is_root(&site->derived.row))
+        return finish(walk, CUT_NONE);
+    if (!walk->only_frame_pointers &&
+        (site->basis == BASIS_LIKELY || site->basis == BASIS_GENERATED))
+        doubt_last_step(walk);
+    return true;
+}
+
+static bool is_root_here(const struct site *site, const struct registers *registers, u64 first_sp)
+{
+    enum {
+        ENTRY_SLACK = 4 * WORD /* entry code aligns the stack, and may push or pop a word or two */
+    };
+    if (site->is_in_clone)
+        return (registers->known & REG_BIT(REG_AX)) && registers->value[REG_AX] == 0;
+    return site->is_entry_code &&
+           first_sp - registers->value[REG_SP] + ENTRY_SLACK <= 2ULL * ENTRY_SLACK;
+}
+
+static enum row_outcome apply_site(struct walk *walk, const struct site *site,
+                                   const struct frame_state *frame, struct registers *caller)
+{
+    if (walk->only_frame_pointers || site->basis == BASIS_GENERATED)
+        return row_apply(&row_with_frame_pointer, frame, caller) == ROW_APPLIED ? ROW_APPLIED
+                                                                                : ROW_INVALID;
+    enum row_outcome outcome = row_apply(&site->derived.row, frame, caller);
+    struct row other;
+    if (outcome == ROW_NEEDS_REGISTER && site_row_on_stack_pointer(site, &other))
+        return row_apply(&other, frame, caller);
+
+    u64 size = (u64)site->derived.frame_size;
+    if (outcome == ROW_APPLIED && size &&
+        caller->value[REG_SP] - frame->registers.value[REG_SP] != size)
+        return ROW_INVALID;
+    return outcome;
+}
+
+/* Moves `frame` from the last frame of the walk to its caller. */
+static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
+{
+    const struct site *site = last_site(walk);
+    if (is_root_here(site, &frame->registers, first_sp))
+        return finish(walk, CUT_NONE);
+    if (!walk->only_frame_pointers &&
+        (site->basis == BASIS_NONE || site->basis == BASIS_UNREADABLE))
+        return finish(walk, site->basis == BASIS_NONE ? CUT_NO_INFO : CUT_UNREADABLE_FILE);
+
+    struct registers caller;
+    frame->bias = frame->registers.value[REG_PC] - site->at.pc;
+    switch (apply_site(walk, site, frame, &caller)) {
+    case ROW_APPLIED:
+        break;
+    case ROW_NEEDS_REGISTER:
+        return finish(walk, CUT_REGISTER_LOST);
+    case ROW_NEEDS_MEMORY:
+        return finish(walk, CUT_STACK_MISSING);
+    case ROW_INVALID:
+        return finish_astray(walk);
+    }
+    bool went_down = caller.value[REG_SP] < frame->registers.value[REG_SP];
+    if (caller.value[REG_PC] > FRAME_ADDRESS_MASK ||
+        (went_down && !site->derived.row.is_signal_frame))
+        return finish_astray(walk);
+    frame->registers = caller;
+    return true;
+}
+
+/* While an exception is handed over, its landing pad stands in for one return address. */
+static bool is_landing_pad(const struct walk *walk, u64 address)
+{
+    const struct site *site = walk->resolve(walk->context, address);
+    return site && site->is_implausible;
+}
+
+static void unwind(struct walk *walk, u64 first, const struct registers *registers,
+                   const struct snapshot *snapshot)
+{
+    struct frame_state state = {*registers, &snapshot->stack, 0};
+    bool expects_landing_pad = false;
+    for (u64 frame = first; admit(walk, frame) && step(walk, &state, snapshot->first_sp);) {
+        const struct site *callee = last_site(walk);
+        frame = state.registers.value[REG_PC];
+        expects_landing_pad |= callee->installs_handler;
+        if (callee->derived.row.is_signal_frame && !walk->only_frame_pointers) {
+            frame |= FRAME_EXACT;
+        } else if (expects_landing_pad && is_landing_pad(walk, frame)) {
+            frame |= FRAME_EXACT;
+            expects_landing_pad = false;
+            doubt_last_step(walk);
+        }
+    }
+}
+
+void walk_snapshot(struct walk *walk, const struct snapshot *snapshot)
+{
+    begin(walk);
+    u64 pc = snapshot->registers.value[REG_PC] & FRAME_ADDRESS_MASK;
+    unwind(walk, pc | FRAME_EXACT, &snapshot->registers, snapshot);
+}
+
+/* Says whether the walk goes on past the last of `frames`. */
+static bool adopt(struct walk *walk, const u64 *frames, u32 count)
+{
+    begin(walk);
+    for (u32 i = 0; i < count; i++) {
+        if (!admit(walk, frames[i] & ~FRAME_VETTED))
+            return false;
+        const struct site *site = last_site(walk);
+        bool is_vetted = frames[i] & FRAME_VETTED;
+        if (site->contradicts_table && !is_vetted && !walk->only_frame_pointers)
+            return finish(walk, CUT_BAD_INFO);
+    }
+    return true;
+}
+
+void walk_frames(struct walk *walk, const u64 *frames, u32 count, enum cut cut)
+{
+    if (!adopt(walk, frames, count))
+        return;
+    /* Of all roots, only entry code cannot be told by its address alone. */
+    bool is_root = count && last_site(walk)->is_entry_code;
+    finish(walk, cut == CUT_NONE && !is_root ? CUT_UNKNOWN_MAPPING : cut);
+}
+
+void walk_frames_and_resume(struct walk *walk, const u64 *frames, u32 count,
+                            const struct rule_state *state, const struct snapshot *snapshot)
+{
+    struct registers registers = {
+        .value = {[REG_PC] = state->frame & FRAME_ADDRESS_MASK,
+                  [REG_SP] = state->sp,
+                  [REG_BP] = state->bp,
+                  [REG_BX] = state->bx},
+        .known = REG_BIT(REG_PC) | REG_BIT(REG_SP) | (state->bp ? REG_BIT(REG_BP) : 0) |
+                 (state->bx ? REG_BIT(REG_BX) : 0),
+    };
+    if (adopt(walk, frames, count - 1))
+        unwind(walk, state->frame, &registers, snapshot);
+}

@@ -1,0 +1,43 @@
+/* The walk from a sampled frame to its root, and the checks that every frame must pass. */
+#pragma once
+
+#include "unwind/code.h"
+#include "unwind/cut.h"
+#include "unwind/rule.h"
+
+struct walk_frame {
+    u64 frame; /* the run-time address, with FRAME_EXACT */
+    const struct site *site;
+};
+
+struct walk {
+    /* The site of a frame in the sampled process; NULL where no code is mapped. */
+    const struct site *(*resolve)(void *context, u64 frame);
+    void *context;
+    u32 max_depth;
+    bool only_frame_pointers;
+
+    /* The result, innermost first. The caller provides room for `max_depth` frames. */
+    struct walk_frame *frames;
+    u32 count;
+    enum cut cut;
+
+    /* private */
+    u32 certain_count; /* how many frames come before the first one in doubt; 0 if none is */
+};
+
+/* A thread's state in user space, as a sample caught it. */
+struct snapshot {
+    struct registers registers;
+    struct stack_copy stack;
+    u64 first_sp; /* the stack pointer that the process started with */
+};
+
+void walk_snapshot(struct walk *walk, const struct snapshot *snapshot);
+
+/* Checks frames that compact rules found. The walk ends with `cut` unless they reach a root. */
+void walk_frames(struct walk *walk, const u64 *frames, u32 count, enum cut cut);
+
+/* The same, and then goes on from the last of them, which `state` describes. */
+void walk_frames_and_resume(struct walk *walk, const u64 *frames, u32 count,
+                            const struct rule_state *state, const struct snapshot *snapshot);

@@ -1,0 +1,13 @@
+#include "views/graph.h"
+
+const struct kind_style kind_styles[NODE_KINDS] = {
+    [NODE_THREAD] = {"thread", 220, 8},   [NODE_PROGRAM] = {"program", 22, 92},
+    [NODE_LIBRARY] = {"library", 46, 88}, [NODE_KERNEL] = {"kernel", 204, 70},
+    [NODE_GENERATED] = {"JIT", 152, 50},  [NODE_CUT] = {"truncated", 305, 55},
+};
+
+const char *graph_title(const struct graph *graph)
+{
+    const struct profile *profile = graph->tree->profile;
+    return profile->facts.command ? profile_string(profile, profile->facts.command) : "Flame graph";
+}

@@ -1,0 +1,173 @@
+#include "views/summary.h"
+
+#include "base/clock.h"
+#include "unwind/cut.h"
+#include "views/text.h"
+
+enum {
+    EXAMPLE_WIDTH = 60
+};
+
+char *summary_headline(const struct profile *profile, const struct quality *quality)
+{
+    GString *line = g_string_new(NULL);
+    g_string_printf(line, "%s sample%s in %s", format_count(quality->samples).text,
+                    plural(quality->samples), format_time(profile->facts.duration).text);
+    if (quality->samples)
+        g_string_append_printf(line, ", %s whole stacks",
+                               format_share(quality->complete, quality->samples).text);
+    if (profile->facts.lost)
+        g_string_append_printf(line, ", %s lost", format_count(profile->facts.lost).text);
+    return g_string_free(line, false);
+}
+
+static void put_cut(FILE *out, const struct profile *profile, const struct cut_count *cut)
+{
+    const char *reason = profile_string(profile, cut->reason), *remedy = cut_remedy(reason);
+    u32 frame = profile_frame_of(profile, profile_stack(profile, cut->example)->location);
+    fprintf(out, "%s truncated: %s", format_count(cut->samples).text, reason);
+    if (frame) {
+        fputs(", as at ", out);
+        put_clipped(out, profile_string(profile, profile_frame(profile, frame)->name),
+                    EXAMPLE_WIDTH, put_plain);
+    }
+    if (remedy)
+        fprintf(out, " (%s)", remedy);
+    putc('\n', out);
+}
+
+/* Sampling is random, so a shortfall of a few periods or a few percent means nothing. */
+static bool is_notable(u64 unsampled, const struct facts *facts)
+{
+    u64 period = SECOND / MAX(facts->frequency, 1);
+    return unsampled > facts->cpu_time / 10 && unsampled > 50 * period;
+}
+
+void summary_write(FILE *out, const struct profile *profile, const struct quality *quality)
+{
+    g_autofree char *headline = summary_headline(profile, quality);
+    fprintf(out, "wick: %s%s\n", headline, profile->facts.lost ? "" : ", none lost");
+    for (guint i = 0; i < quality->cuts->len; i++) {
+        fputs("wick:   ", out);
+        put_cut(out, profile, &g_array_index(quality->cuts, struct cut_count, i));
+    }
+    if (profile->facts.lost)
+        fputs("wick:   samples were lost because wick could not keep up (lower -F)\n", out);
+    u64 unsampled = quality_unsampled_time(quality, profile);
+    if (is_notable(unsampled, &profile->facts))
+        fprintf(out, "wick:   no sample covers %s of the %s of CPU time used\n",
+                format_time(unsampled).text, format_time(profile->facts.cpu_time).text);
+}
+
+struct census {
+    u64 processes, threads, files;
+};
+
+static struct census take_census(const struct profile *profile)
+{
+    struct intern pids, tids;
+    intern_init(&pids, sizeof(u32));
+    intern_init(&tids, sizeof(u32));
+    for (u32 id = 1; id < profile->threads.count; id++) {
+        intern_add(&pids, profile_thread(profile, id)->pid);
+        intern_add(&tids, profile_thread(profile, id)->tid);
+    }
+    struct census census = {pids.count - 1, tids.count - 1, 0};
+    intern_clear(&pids);
+    intern_clear(&tids);
+    for (u32 id = 1; id < profile->modules.count; id++) {
+        enum module_kind kind = profile_module(profile, id)->kind;
+        census.files += kind == MODULE_FILE || kind == MODULE_UNREADABLE;
+    }
+    return census;
+}
+
+static char *format_start(const struct facts *facts)
+{
+    g_autoptr(GDateTime) start =
+        g_date_time_new_from_unix_utc((gint64)(facts->start_time / SECOND));
+    return g_date_time_format_iso8601(start);
+}
+
+void summary_write_info(FILE *out, const struct profile *profile, const struct quality *quality)
+{
+    const struct facts *facts = &profile->facts;
+    struct census census = take_census(profile);
+    g_autofree char *start = format_start(facts);
+    fprintf(out, "command           %s\n", profile_string(profile, facts->command));
+    fprintf(out, "started           %s\n", start);
+    fprintf(out, "duration          %s%s\n", format_time(facts->duration).text,
+            facts->is_finished ? "" : " (unfinished)");
+    fprintf(out, "engine            %s\n", profile_string(profile, facts->engine));
+    for (u32 id = 1; id < profile->events.count; id++)
+        fprintf(out, "event             %s at %llu Hz\n",
+                profile_string(profile, profile_event(profile, id)->name), facts->frequency);
+    fprintf(out, "processes         %s\n", format_count(census.processes).text);
+    fprintf(out, "threads           %s\n", format_count(census.threads).text);
+    fprintf(out, "files             %s\n", format_count(census.files).text);
+    fprintf(out, "CPU time          %s, of which no sample covers %s\n",
+            format_time(facts->cpu_time).text,
+            format_time(quality_unsampled_time(quality, profile)).text);
+    fprintf(out, "samples           %s\n", format_count(quality->samples).text);
+    fprintf(out, "lost              %s\n", format_count(facts->lost).text);
+    fprintf(out, "walked in kernel  %s (%s)\n", format_count(quality->walked_in_kernel).text,
+            format_share(quality->walked_in_kernel, quality->samples).text);
+    fprintf(out, "whole stacks      %s (%s)\n", format_count(quality->complete).text,
+            format_share(quality->complete, quality->samples).text);
+    for (guint i = 0; i < quality->cuts->len; i++) {
+        fputs("                  ", out);
+        put_cut(out, profile, &g_array_index(quality->cuts, struct cut_count, i));
+    }
+}
+
+static void put_text_member(FILE *out, const char *key, const char *text)
+{
+    fprintf(out, "  \"%s\": ", key);
+    put_json_string(out, text);
+    fputs(",\n", out);
+}
+
+void summary_write_json(FILE *out, const struct profile *profile, const struct quality *quality)
+{
+    const struct facts *facts = &profile->facts;
+    struct census census = take_census(profile);
+    g_autofree char *start = format_start(facts);
+    const struct {
+        const char *key;
+        u64 value;
+    } numbers[] = {
+        {"duration_ns", facts->duration},
+        {"frequency", facts->frequency},
+        {"processes", census.processes},
+        {"threads", census.threads},
+        {"files", census.files},
+        {"cpu_time_ns", facts->cpu_time},
+        {"unsampled_cpu_time_ns", quality_unsampled_time(quality, profile)},
+        {"damaged_bytes", profile->damaged_bytes},
+        {"samples", quality->samples},
+        {"lost", facts->lost},
+        {"walked_in_kernel", quality->walked_in_kernel},
+        {"complete", quality->complete},
+    };
+
+    fputs("{\n", out);
+    put_text_member(out, "command", profile_string(profile, facts->command));
+    put_text_member(out, "started", start);
+    put_text_member(out, "engine", profile_string(profile, facts->engine));
+    fprintf(out, "  \"finished\": %s,\n  \"events\": [", facts->is_finished ? "true" : "false");
+    for (u32 id = 1; id < profile->events.count; id++) {
+        fputs(id > 1 ? ", " : "", out);
+        put_json_string(out, profile_string(profile, profile_event(profile, id)->name));
+    }
+    fputs("],\n", out);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        fprintf(out, "  \"%s\": %llu,\n", numbers[i].key, numbers[i].value);
+    fputs("  \"truncated\": {", out);
+    for (guint i = 0; i < quality->cuts->len; i++) {
+        const struct cut_count *cut = &g_array_index(quality->cuts, struct cut_count, i);
+        fputs(i ? ", " : "", out);
+        put_json_string(out, profile_string(profile, cut->reason));
+        fprintf(out, ": %llu", cut->samples);
+    }
+    fputs("}\n}\n", out);
+}

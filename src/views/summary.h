@@ -1,0 +1,13 @@
+/* How a recording went, in a line, in a few lines, and in full. */
+#pragma once
+
+#include "profile/quality.h"
+
+/* A new string such as "4,980 samples in 5.01 s, 99.98% whole stacks". */
+char *summary_headline(const struct profile *profile, const struct quality *quality);
+
+/* The headline, then a line for each kind of cut and loss. Each line starts with "wick: ". */
+void summary_write(FILE *out, const struct profile *profile, const struct quality *quality);
+
+void summary_write_info(FILE *out, const struct profile *profile, const struct quality *quality);
+void summary_write_json(FILE *out, const struct profile *profile, const struct quality *quality);
