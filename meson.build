@@ -35,4 +35,6 @@ subdir('src')
 
 executable('wick', cli_sources, dependencies: core, install: true)
 
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -31,11 +31,15 @@ bool idiom_is_clone_syscall(struct text *text, u64 address);
 /* The jump from a PLT's head to the lazy resolver, which takes two words off the stack. */
 bool idiom_is_resolver_jump(struct text *text, u64 address);
 
-/*
- * Whether libgcc's unwinder, at `at.start` in one of its entry points, has begun to overwrite the
- * registers that it saved with those of an exception's handler.
- */
-bool idiom_is_installing_handler(struct text *text, struct span at);
+/* How far libgcc's unwinder has got with overwriting the registers that it saved by a handler's. */
+enum handover {
+    HANDOVER_NONE,
+    HANDOVER_BEGUN,
+    HANDOVER_DONE,
+};
+
+/* For `at.start` in one of the unwinder's entry points, which ends at `at.end`. */
+enum handover idiom_handover(struct text *text, struct span at);
 
 /* The nearest address in `within` that looks like the set-up of a frame pointer, or 0. */
 u64 idiom_last_frame_setup(struct text *text, struct span within);

@@ -78,7 +78,7 @@ bool idiom_is_resolver_jump(struct text *text, u64 address)
            jump.target == pushed_slot + WORD;
 }
 
-bool idiom_is_installing_handler(struct text *text, struct span at)
+enum handover idiom_handover(struct text *text, struct span at)
 {
     /* The tail is: a call that overwrites, a call to a debugger's hook, and a jump through rcx. */
     unsigned calls = 0;
@@ -86,11 +86,11 @@ bool idiom_is_installing_handler(struct text *text, struct span at)
     for (u64 address = at.start; address < at.end && text_decode(text, address, &instruction);
          address += instruction.length) {
         if (HAS_BYTES(text, address, "\xff\xe1"))
-            return true;
+            return calls ? HANDOVER_BEGUN : HANDOVER_DONE;
         if (instruction.flow == FLOW_RETURN || (instruction.flow == FLOW_CALL && ++calls > 1))
             break;
     }
-    return false;
+    return HANDOVER_NONE;
 }
 
 u64 idiom_last_frame_setup(struct text *text, struct span within)

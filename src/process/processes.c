@@ -115,7 +115,7 @@ static void apply(struct processes *processes, const struct change *change)
         }
         break;
     case CHANGE_EXEC:
-        start(processes, change->pid, change->time > processes->lossy_until);
+        start(processes, change->pid, change->time >= processes->lossy_until);
         break;
     case CHANGE_FORK:
         apply_fork(processes, change);

@@ -83,7 +83,8 @@ static u64 alias_penalty(const struct entry *entry)
     penalty = penalty << 1 | !entry->is_ifunc;
     penalty = penalty << 1 | (entry->binding == STB_LOCAL);
     penalty = penalty << 1 | is_old_version;
-    penalty = penalty << 8 | MIN(strspn(name, "_"), 255);
+    penalty =
+        penalty << 8 | (g_str_has_prefix(name, "__vdso_") ? 0 : MIN(strspn(name, "_") + 1, 255));
     return penalty << 32 | length;
 }
 

@@ -1,6 +1,5 @@
 #include "unwind/code.h"
 
-#include "isa/idioms.h"
 #include "unwind/rows.h"
 
 struct code {
@@ -92,14 +91,10 @@ static void study_with_table(struct site *site, const struct fde *fde, const str
     struct derived truth;
     set_row(site, BASIS_TABLE, row);
 
-    if (row_may_install_handler(row) &&
-        idiom_is_installing_handler(text, (struct span){site->at.pc, fde->span.end})) {
-        site->installs_handler = site->contradicts_table = true;
-        /* Until the last instructions, which leave for the handler, its slots are not the caller's.
-         */
-        for (u8 reg = 0; row->cfa.reg == REG_BP && reg < (u8)REG_PC; reg++)
-            site->derived.row.registers[reg].kind =
-                reg == REG_SP ? REGISTER_SAME : REGISTER_UNDEFINED;
+    if (row_may_install_handler(row))
+        site->handover = idiom_handover(text, (struct span){site->at.pc, fde->span.end});
+    if (site->handover) {
+        site->contradicts_table = true;
     } else if (fde->span.end - fde->span.start < TRAMPOLINE_MAX &&
                idiom_is_context_start(text, fde->span.start)) {
         set_row(site, BASIS_CODE, &row_of_root);

@@ -1,6 +1,7 @@
 /* The code of one file as the unwinder sees it, and what it has found out about each address. */
 #pragma once
 
+#include "isa/idioms.h"
 #include "unwind/cfi.h"
 #include "unwind/derive.h"
 
@@ -22,12 +23,12 @@ struct site {
     u64 address;
     enum basis basis;
     struct derived derived;
+    enum handover handover; /* of an exception to its handler */
 
     bool is_implausible : 1;    /* a return address that no call precedes */
     bool is_direct_call : 1;    /* a return address of a call to a fixed target */
     bool is_entry_code : 1;     /* a root, when at the process's first stack pointer */
     bool is_in_clone : 1;       /* a root, when in the new thread */
-    bool installs_handler : 1;  /* an exception is being handed to its landing pad */
     bool contradicts_table : 1; /* the CFI that covers it would lead elsewhere */
 
     u32 location; /* for the owner's use */
@@ -51,5 +52,5 @@ const struct code_description *code_describe(const struct code *code);
 /* The site lives as long as the code does. */
 struct site *code_site(struct code *code, struct position at);
 
-/* Another row for the site, for when the register that its own row needs is lost. */
+/* A likely row for the site, for when the register that its own row needs is lost. */
 bool site_row_on_stack_pointer(const struct site *site, struct row *row);

@@ -98,8 +98,10 @@ static bool follow_to_exit(struct search *search, struct position at, struct der
 static bool callee_can_return(struct search *caller, u64 callee)
 {
     u32 budget = MIN(caller->budget / 2, CALLEE_BUDGET);
-    struct search search = {
-        .text = caller->text, .budget = budget, .can_return = callee_can_return};
+    struct search search = {.text = caller->text,
+                            .needs_return = true,
+                            .budget = budget,
+                            .can_return = callee_can_return};
     struct derived derived;
     bool returns = follow_to_exit(&search, (struct position){callee, false}, &derived);
     caller->budget -= budget - search.budget;
@@ -130,12 +132,12 @@ static s32 distance_to_cfa(const struct machine *machine, u8 reg)
     return is_known && distance >= WORD && distance <= G_MAXINT32 ? (s32)distance : 0;
 }
 
-/* Follows `function` from its start to `pc`, for a row with its CFA on `base`. */
-static bool follow_from_entry(struct text *text, struct span function, u64 pc, u8 base, u32 budget,
-                              struct derived *derived)
+/* Follows `function` from its start to `at`, for a row with its CFA on `base`. */
+static bool follow_from_entry(struct text *text, struct span function, struct position at, u8 base,
+                              u32 budget, struct derived *derived)
 {
     struct search search = {
-        .text = text, .bounds = function, .is_confined = true, .goal = pc, .budget = budget};
+        .text = text, .bounds = function, .is_confined = true, .goal = at, .budget = budget};
     search_begin(&search, function.start);
     bool found = search_next(&search);
     search_end(&search);
@@ -154,13 +156,13 @@ static bool follow_from_entry(struct text *text, struct span function, u64 pc, u
 }
 
 /* A frame pointer is believed only if this very code set it up; else it is some caller's. */
-static bool derive_by_frame_pointer(struct text *text, struct span gap, u64 pc,
+static bool derive_by_frame_pointer(struct text *text, struct span gap, struct position at,
                                     struct derived *derived)
 {
-    u64 reach = pc - MIN(pc - gap.start, FRAME_SETUP_REACH);
-    u64 setup = idiom_last_frame_setup(text, (struct span){reach, pc});
+    u64 reach = at.pc - MIN(at.pc - gap.start, FRAME_SETUP_REACH);
+    u64 setup = idiom_last_frame_setup(text, (struct span){reach, at.pc});
     if (!setup ||
-        !follow_from_entry(text, (struct span){setup, gap.end}, pc, REG_BP, BUDGET, derived))
+        !follow_from_entry(text, (struct span){setup, gap.end}, at, REG_BP, BUDGET, derived))
         return false;
     derived->is_certain = false;
     return derived->row.cfa.offset == row_with_frame_pointer.cfa.offset;
@@ -174,7 +176,7 @@ bool derive_without_table(struct text *text, struct span gap, struct position at
     struct search proving = plain;
     proving.can_return = callee_can_return;
     return follow_to_exit(&plain, at, derived) || follow_to_exit(&proving, at, derived) ||
-           derive_by_frame_pointer(text, gap, at.pc, derived);
+           derive_by_frame_pointer(text, gap, at, derived);
 }
 
 static bool is_entry_row(const struct row *row)
@@ -182,19 +184,45 @@ static bool is_entry_row(const struct row *row)
     return row_is_on_stack_pointer(row) && row->cfa.offset == WORD;
 }
 
-static bool follow_function(struct text *text, const struct fde *fde, u64 pc, u32 budget,
-                            struct derived *derived)
+static bool follow_function(struct text *text, const struct fde *fde, struct position at,
+                            u32 budget, struct derived *derived)
 {
-    /* The cold part of a function has an FDE of its own, and starts with the frame in place. */
+    /*
+     * The cold part of a function has an FDE of its own and starts with the frame in place, though
+     * gcc may describe that only after a nop.
+     */
+    u64 start = fde->span.start;
+    struct instruction instruction;
+    if (text_decode(text, start, &instruction) && instruction.is_padding)
+        start += instruction.length;
     struct row first;
-    return rows_find(fde, fde->span.start, &first) && is_entry_row(&first) &&
-           follow_from_entry(text, fde->span, pc, REG_SP, budget, derived);
+    return rows_find(fde, start, &first) && is_entry_row(&first) &&
+           follow_from_entry(text, fde->span, at, REG_SP, budget, derived);
 }
 
 bool derive_on_stack_pointer(struct text *text, const struct fde *fde, struct position at,
                              struct derived *derived)
 {
-    return follow_function(text, fde, at.pc, BUDGET, derived);
+    if (follow_function(text, fde, at, BUDGET, derived))
+        return true;
+    /* Nothing jumps to a landing pad. Its frame is as at the calls that it serves: try the first.
+     */
+    struct instruction instruction = {0};
+    at.pc = fde->span.start;
+    while (instruction.flow != FLOW_CALL && at.pc < fde->span.end &&
+           text_decode(text, at.pc, &instruction))
+        at.pc += instruction.length;
+    bool found = follow_function(text, fde, (struct position){at.pc, true}, BUDGET, derived);
+    derived->is_certain = false;
+    return found;
+}
+
+/* Whether the FDE says no more than that there is a function, as assembly's often does. */
+static bool is_silent(const struct fde *fde)
+{
+    struct rows rows;
+    rows_begin(&rows, fde);
+    return rows_next(&rows) && rows.span.end == fde->span.end && is_entry_row(&rows.row);
 }
 
 bool derive_refutation(struct text *text, const struct fde *fde, const struct row *claims,
@@ -207,10 +235,10 @@ bool derive_refutation(struct text *text, const struct fde *fde, const struct ro
     /* The CFA that goes with the slot which the table takes the return address from. */
     s64 claimed = (s64)claims->cfa.offset + return_rule->offset + WORD;
 
-    struct search search = {.text = text,
-                            .bounds = fde->span,
-                            .is_confined = true,
-                            .budget = is_entry_row(claims) ? BUDGET : AUDIT_BUDGET};
+    bool is_suspect = is_silent(fde);
+    u32 budget = is_suspect ? BUDGET : AUDIT_BUDGET;
+    struct search search = {
+        .text = text, .bounds = fde->span, .is_confined = true, .budget = budget};
     bool agrees = false, found = false;
     begin_at(&search, at);
     while (!agrees && search_next(&search)) {
@@ -227,16 +255,14 @@ bool derive_refutation(struct text *text, const struct fde *fde, const struct ro
         return false;
 
     struct derived built;
-    u32 budget = found || is_entry_row(claims) ? BUDGET : AUDIT_BUDGET;
-    if (!follow_function(text, fde, at.pc, budget, &built)) {
+    if (!follow_function(text, fde, at, found ? BUDGET : budget, &built)) {
         /* A table that never mentions the stack cannot be right about a frame pointer's frame. */
-        return found && (row_is_on_stack_pointer(&derived->row) ? derived->is_certain
-                                                                : is_entry_row(claims));
+        return found && (row_is_on_stack_pointer(&derived->row) ? derived->is_certain : is_suspect);
     }
     if (built.row.cfa.offset == claimed)
         return false;
     built.is_certain |= found && row_is_on_stack_pointer(&derived->row) &&
                         derived->row.cfa.offset == built.row.cfa.offset;
     *derived = built;
-    return built.is_certain || is_entry_row(claims);
+    return built.is_certain || is_suspect;
 }

@@ -1,15 +1,9 @@
 /* Rows worked out from machine code, for where the tables are absent or wrong. */
 #pragma once
 
-#include "isa/text.h"
 #include "unwind/fde.h"
+#include "unwind/paths.h"
 #include "unwind/row.h"
-
-/* Where a frame is: at an instruction that has not run yet, or in the call before it. */
-struct position {
-    u64 pc;
-    bool is_in_call;
-};
 
 struct derived {
     struct row row;

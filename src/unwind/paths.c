@@ -76,7 +76,7 @@ static enum progress branch(struct search *search, u64 address, u64 target)
 
     /* Go round a loop before leaving it, and otherwise head for the goal. */
     u64 next = path->machine.pc;
-    bool jumps_first = target <= address || target <= search->goal;
+    bool jumps_first = target <= address || target <= search->goal.pc;
     path->last_branch = address;
     path->machine.pc = jumps_first ? next : target;
     g_array_append_vals(search->pending, path, 1);
@@ -93,7 +93,7 @@ static enum progress jump(struct search *search, u64 address, const struct instr
                                                                                    : PATH_ENDED;
     }
     /* A jump through a fixed slot is a tail call. A computed one may be that, or a switch. */
-    if (instruction->destination != DESTINATION_SLOT || search->goal)
+    if (instruction->destination != DESTINATION_SLOT || search->goal.pc || search->needs_return)
         return PATH_ENDED;
     if (idiom_is_resolver_jump(search->text, address))
         machine->registers[REG_SP] = value_add(machine->registers[REG_SP], 2 * WORD);
@@ -105,7 +105,7 @@ static enum progress advance(struct search *search)
     struct machine *machine = &search->path.machine;
     u64 address = machine->pc;
     struct instruction instruction;
-    if (address == search->goal && search->goal)
+    if (address == search->goal.pc && address && !search->goal.is_in_call)
         return PATH_ARRIVED;
     if (address == search->bounds.end || !text_decode(search->text, address, &instruction))
         return PATH_ENDED;
@@ -117,17 +117,17 @@ static enum progress advance(struct search *search)
         return PATH_GOES_ON;
     case FLOW_CALL:
         machine_forget(machine, REGS_ALL & ~REGS_CALLEE_SAVED & ~REG_BIT(REG_SP));
-        /* The call that the goal returns from says nothing about whether the goal is reached. */
-        if (machine->pc != search->goal)
-            search_pass_call(
-                search, instruction.destination == DESTINATION_DIRECT ? instruction.target : 0);
+        if (machine->pc == search->goal.pc && search->goal.is_in_call)
+            return PATH_ARRIVED;
+        search_pass_call(search,
+                         instruction.destination == DESTINATION_DIRECT ? instruction.target : 0);
         return PATH_GOES_ON;
     case FLOW_BRANCH:
         return branch(search, address, instruction.target);
     case FLOW_JUMP:
         return jump(search, address, &instruction);
     case FLOW_RETURN:
-        return search->goal ? PATH_ENDED : PATH_ARRIVED;
+        return search->goal.pc ? PATH_ENDED : PATH_ARRIVED;
     case FLOW_STOP:
         break;
     }

@@ -6,6 +6,12 @@
 #include "isa/text.h"
 #include "unwind/machine.h"
 
+/* Where a frame is: at an instruction that has not run yet, or in the call before it. */
+struct position {
+    u64 pc;
+    bool is_in_call;
+};
+
 struct path {
     struct machine machine;
     /*
@@ -20,10 +26,11 @@ struct path {
 
 struct search {
     struct text *text;
-    struct span bounds; /* a path ends where it runs off the end of these */
-    bool is_confined;   /* and also where it jumps out of them */
-    u64 goal;           /* the address sought; 0 to seek the exits */
-    u32 budget;         /* how many more instructions may be decoded */
+    struct span bounds;   /* a path ends where it runs off the end of these */
+    bool is_confined;     /* and also where it jumps out of them */
+    struct position goal; /* at address 0 to seek the exits */
+    bool needs_return;    /* a tail call through a slot is then no exit */
+    u32 budget;           /* how many more instructions may be decoded */
     /* If set, says whether the function at `callee` is sure to be able to return. */
     bool (*can_return)(struct search *search, u64 callee);
     struct path path;

@@ -19,7 +19,10 @@ struct cfa_rule {
 };
 
 /* In place of a register, as the base of a register_rule. */
-#define BASE_CFA REG_COUNT
+enum {
+    BASE_CFA = REG_COUNT,
+    BASE_UNKNOWN, /* a register that samples do not hold */
+};
 
 enum register_rule_kind {
     REGISTER_SAME,

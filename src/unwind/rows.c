@@ -105,8 +105,8 @@ static struct register_rule read_rule(struct rows *rows, u8 op)
                                       factored(rows, cursor_leb(code, op == DW_CFA_val_offset_sf))};
     case DW_CFA_register: {
         u64 holder = cursor_uleb(code);
-        return holder < REG_COUNT ? (struct register_rule){REGISTER_VALUE, (u8)holder, 0}
-                                  : (struct register_rule){REGISTER_VALUE_EXPRESSION, 0, -1};
+        return (struct register_rule){REGISTER_VALUE,
+                                      holder < REG_COUNT ? (u8)holder : BASE_UNKNOWN, 0};
     }
     case DW_CFA_expression:
     case DW_CFA_val_expression:

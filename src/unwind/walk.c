@@ -86,8 +86,10 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
                                                                                 : ROW_INVALID;
     enum row_outcome outcome = row_apply(&site->derived.row, frame, caller);
     struct row other;
-    if (outcome == ROW_NEEDS_REGISTER && site_row_on_stack_pointer(site, &other))
+    if (outcome == ROW_NEEDS_REGISTER && site_row_on_stack_pointer(site, &other)) {
+        doubt_last_step(walk);
         return row_apply(&other, frame, caller);
+    }
 
     u64 size = (u64)site->derived.frame_size;
     if (outcome == ROW_APPLIED && size &&
@@ -126,37 +128,68 @@ static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
     return true;
 }
 
-/* While an exception is handed over, its landing pad stands in for one return address. */
-static bool is_landing_pad(const struct walk *walk, u64 address)
+/* Walks on from `frame`. Says whether it paused, just past a frame that hands an exception over. */
+static bool unwind(struct walk *walk, u64 frame, struct frame_state *state, u64 first_sp)
 {
-    const struct site *site = walk->resolve(walk->context, address);
-    return site && site->is_implausible;
+    while (admit(walk, frame) && step(walk, state, first_sp)) {
+        const struct site *callee = last_site(walk);
+        frame = state->registers.value[REG_PC];
+        if (walk->only_frame_pointers)
+            continue;
+        if (callee->handover)
+            return true;
+        frame |= callee->derived.row.is_signal_frame ? FRAME_EXACT : 0;
+    }
+    return false;
 }
 
-static void unwind(struct walk *walk, u64 first, const struct registers *registers,
-                   const struct snapshot *snapshot)
+/* Keeps the frames from `frame` on only if they reach a root. */
+static bool attempt(struct walk *walk, u64 frame, struct frame_state state, u64 first_sp)
+{
+    struct walk before = *walk;
+    doubt_last_step(walk);
+    if (!unwind(walk, frame, &state, first_sp) && (walk->cut == CUT_NONE || walk->cut == CUT_DEPTH))
+        return true;
+    *walk = before;
+    return false;
+}
+
+/*
+ * libgcc enters an exception's handler by overwriting its own saved registers and return address
+ * with the handler's, and last of all moves the stack pointer. No table tells of that.
+ */
+static bool unwind_past_handover(struct walk *walk, struct frame_state state, u64 first_sp)
+{
+    const struct site *site = last_site(walk);
+    u64 pc = state.registers.value[REG_PC], sp = state.registers.value[REG_SP], word = 0;
+    if (site->derived.row.cfa.reg != REG_BP) /* all is in place, and `pc` is the landing pad */
+        return attempt(walk, pc | FRAME_EXACT, state, first_sp);
+
+    /* If the return address is the handler's already, its frame starts above the original. */
+    struct frame_state handler = state;
+    for (u64 slot = sp; stack_copy_read(state.stack, slot, WORD, &word); slot += WORD) {
+        handler.registers.value[REG_SP] = slot + WORD;
+        if (word == pc && attempt(walk, pc, handler, first_sp))
+            return true;
+    }
+    state.registers.known &= REG_BIT(REG_PC) | REG_BIT(REG_SP);
+    return site->handover == HANDOVER_BEGUN && attempt(walk, pc, state, first_sp);
+}
+
+static void unwind_from(struct walk *walk, u64 frame, const struct registers *registers,
+                        const struct snapshot *snapshot)
 {
     struct frame_state state = {*registers, &snapshot->stack, 0};
-    bool expects_landing_pad = false;
-    for (u64 frame = first; admit(walk, frame) && step(walk, &state, snapshot->first_sp);) {
-        const struct site *callee = last_site(walk);
-        frame = state.registers.value[REG_PC];
-        expects_landing_pad |= callee->installs_handler;
-        if (callee->derived.row.is_signal_frame && !walk->only_frame_pointers) {
-            frame |= FRAME_EXACT;
-        } else if (expects_landing_pad && is_landing_pad(walk, frame)) {
-            frame |= FRAME_EXACT;
-            expects_landing_pad = false;
-            doubt_last_step(walk);
-        }
-    }
+    if (unwind(walk, frame, &state, snapshot->first_sp) &&
+        !unwind_past_handover(walk, state, snapshot->first_sp))
+        finish(walk, CUT_REGISTER_LOST);
 }
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot)
 {
     begin(walk);
     u64 pc = snapshot->registers.value[REG_PC] & FRAME_ADDRESS_MASK;
-    unwind(walk, pc | FRAME_EXACT, &snapshot->registers, snapshot);
+    unwind_from(walk, pc | FRAME_EXACT, &snapshot->registers, snapshot);
 }
 
 /* Says whether the walk goes on past the last of `frames`. */
@@ -195,5 +228,5 @@ void walk_frames_and_resume(struct walk *walk, const u64 *frames, u32 count,
                  (state->bx ? REG_BIT(REG_BX) : 0),
     };
     if (adopt(walk, frames, count - 1))
-        unwind(walk, state->frame, &registers, snapshot);
+        unwind_from(walk, state->frame, &registers, snapshot);
 }

@@ -6,7 +6,7 @@
 
 enum {
     STACK_PAGE = 4096,
-    KERNEL_FRAMES_MAX = 256,
+    KERNEL_FRAMES_MAX = 255, /* also a mask */
     RULE_CACHE_BITS = 11,
     STACK_WINDOW = 2048,
 };

@@ -17,7 +17,7 @@ static long point_at_call(u32 index, struct scratch **context)
         CALL_LENGTH = 5,
         CALL_OPCODE = 0xe8
     };
-    u64 *frame = &(*context)->sample.frames[(index + 1) % KERNEL_FRAMES_MAX];
+    u64 *frame = &(*context)->sample.frames[(index + 1) & KERNEL_FRAMES_MAX];
     u8 opcode = CALL_OPCODE;
     if (*frame % FUNCTION_ALIGNMENT == 0)
         bpf_probe_read_kernel(&opcode, 1, (void *)(*frame - CALL_LENGTH));
@@ -57,7 +57,7 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
     scratch->state = (struct rule_state){frame, registers->rsp, registers->rbp, registers->rbx};
 
     if ((u16)registers->cs != USER_64_BIT_CS) {
-        scratch->sample.frames[scratch->sample.kernel_frames % (KERNEL_FRAMES_MAX + 1)] = frame;
+        scratch->sample.frames[scratch->sample.kernel_frames & KERNEL_FRAMES_MAX] = frame;
         scratch->sample.user_frames = 1;
         scratch->sample.outcome = OUTCOME_32_BIT;
         return false;

@@ -1,0 +1,48 @@
+# Meson does the building. This gives the usual jobs their usual names.
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+export PYTHONDONTWRITEBYTECODE := 1
+
+.PHONY: all demo test lint format bench install clean
+
+all: build/build.ninja
+	@ninja -C build
+
+build/build.ninja:
+	meson setup build
+
+demo:
+	@./setup demo
+	@$(MAKE) --no-print-directory all
+	$(AS_ROOT) build/wick flame -- clang++ -std=c++17 -O2 -c bench/workloads/templates.cpp -o /dev/null
+	@echo "Open $(CURDIR)/flame.html in a browser."
+
+test:
+	@./setup test
+	@$(MAKE) --no-print-directory all
+	@meson configure build -Dtests=true >/dev/null
+	meson test -C build --print-errorlogs
+	$(PYTHON) -m pytest
+
+lint:
+	@./setup lint
+	@$(MAKE) --no-print-directory all
+	@meson configure build -Dtests=true >/dev/null && ninja -C build
+	@scripts/lint
+
+format:
+	@scripts/lint --format
+
+bench:
+	@./setup bench
+	@$(MAKE) --no-print-directory all
+	$(AS_ROOT) $(PYTHON) -B bench/run.py $(FIGURES)
+
+install: all
+	install -D build/wick $(DESTDIR)$(PREFIX)/bin/wick
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick README.md LICENSE
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick/docs docs/*
+
+clean:
+	rm -rf build

@@ -1,0 +1,30 @@
+"""Usage: run.py [GROUP]...
+
+Measures wick beside its peers, and prints the table of docs/performance.md.
+"""
+
+import os
+import sys
+import tempfile
+
+import footprint
+import overhead
+import stacks
+
+GROUPS = {"stacks": stacks.measure, "overhead": overhead.measure, "footprint": footprint.measure}
+
+
+def main() -> None:
+    chosen = sys.argv[1:] or list(GROUPS)
+    if not set(chosen) <= GROUPS.keys():
+        raise SystemExit(f"the groups are: {' '.join(GROUPS)}")
+    print("| figure | peer | wick | ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory(prefix="wick-bench-") as folder:
+        os.chdir(folder)
+        for group in chosen:
+            for row in GROUPS[group]():
+                print(f"| {row.figure} | {row.peer} | {row.wick} | {row.ratio} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

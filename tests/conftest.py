@@ -1,0 +1,48 @@
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import PROGRAMS, output_of  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def build():
+    """Compiles a file of tests/programs as distributions do, once for each set of flags."""
+    folder = Path(tempfile.mkdtemp(prefix="wick-programs-"))
+    folder.chmod(0o755)
+
+    @functools.cache
+    def compile_once(source, *flags, compiler=None):
+        target = Path(tempfile.mkdtemp(dir=folder)) / Path(source).stem
+        target.parent.chmod(0o755)
+        compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
+        output_of(compiler, "-O2", "-D_GNU_SOURCE", source, "-o", target, *flags, cwd=PROGRAMS)
+        return target
+
+    yield compile_once
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def plugins(build, tmp_path):
+    """Two libraries, `first` and `second`, that differ in their names and frame sizes."""
+
+    def build_both(build_id):
+        flags = ["-shared", "-fPIC", f"-Wl,--build-id={build_id}"]
+        second = ["-DENTRY=second_entry", "-DWORK=second_work", "-DFRAME_SIZE=1024"]
+        return [
+            shutil.copy(build("plugin.c", *flags), tmp_path / "first"),
+            shutil.copy(build("plugin.c", *flags, *second), tmp_path / "second"),
+        ]
+
+    return build_both

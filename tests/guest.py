@@ -1,0 +1,72 @@
+"""Runs a shell script as root in a Debian kernel under QEMU."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import ROOT, WICK, output_of, run
+
+KERNELS = ROOT / "build" / "kernels"
+
+INIT = """#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs devtmpfs /dev
+stty -F /dev/ttyS1 raw
+cd /tmp; sh /script >/dev/ttyS1 2>&1
+poweroff -f
+"""
+
+
+def fetch_kernel(series):
+    """The image of Debian's cloud kernel, unpacked without being installed."""
+    image = KERNELS / f"vmlinuz-{series}"
+    if not image.exists():
+        pattern = rf"^linux-image-{re.escape(series)}\.[0-9].*-cloud-amd64$"
+        packages = output_of("apt-cache", "search", "--names-only", pattern).splitlines()
+        names = [line.split()[0] for line in packages]
+        if not names:
+            pytest.skip(f"apt knows no Debian kernel {series}")
+        newest = max(names, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
+        output_of("apt-get", "download", newest)
+        output_of("sh", "-c", "dpkg --fsys-tarfile linux-image*.deb | tar x ./boot")
+        KERNELS.mkdir(parents=True, exist_ok=True)
+        shutil.move(next(Path("boot").glob("vmlinuz-*")), image)
+    return image
+
+
+def install(root, path, name=None):
+    target = root / str(name or path).lstrip("/")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(path, target)
+
+
+def install_program(root, path):
+    install(root, path, f"/bin/{Path(path).name}")
+    for library in re.findall(r"(/\S+) \(0x", run("ldd", path).stdout):
+        install(root, library)
+        build_id = re.search(r"Build ID: (..)(\w+)", output_of("readelf", "-n", library))
+        debug = build_id and Path("/usr/lib/debug/.build-id/{}/{}.debug".format(*build_id.groups()))
+        if debug and debug.exists():
+            install(root, debug)
+
+
+def run_in_guest(series, script, programs):
+    """Gives what the script printed. wick and the programs are on its PATH."""
+    kernel, root = fetch_kernel(series), Path("root")
+    for program in [WICK, shutil.which("busybox"), *programs]:
+        install_program(root, program)
+    for folder in "proc", "sys", "dev", "tmp":
+        (root / folder).mkdir()
+    (root / "script").write_text(script)
+    (root / "init").write_text(INIT)
+    (root / "init").chmod(0o755)
+    output_of("sh", "-c", "find . | cpio -o -H newc >../initramfs", cwd=root)
+    console = output_of(
+        *"qemu-system-x86_64 -accel tcg -nic none -m 1024 -smp 2 -display none -no-reboot".split(),
+        *["-serial", "stdio", "-serial", "file:printed", "-kernel", kernel, "-initrd", "initramfs"],
+        *["-append", "console=ttyS0 quiet panic=-1"],
+        input="",
+    )
+    assert not re.search("BUG|Oops|WARNING:|panic", console), console
+    return Path("printed").read_text()

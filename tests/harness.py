@@ -1,0 +1,98 @@
+"""Builds test programs, runs wick on them, and reads what it made."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAMS = ROOT / "tests" / "programs"
+WICK = os.environ.get("WICK", str(ROOT / "build" / "wick"))
+
+MAIN = "_start;__libc_start_main;__libc_start_call_main;main"
+THREAD = "clone3?;start_thread"
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="the BPF engine needs root")
+
+
+def run(*command, **options):
+    options = {"capture_output": True, "text": True, "timeout": 300, **options}
+    return subprocess.run([str(word) for word in command], **options)
+
+
+def output_of(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+
+
+@dataclass
+class Recording:
+    info: dict
+    stacks: Counter  # from "thread;root;...;leaf", with _[k] after kernel frames, to samples
+    stderr: str = ""
+
+    @staticmethod
+    def fold(folded):
+        lines = [line.rsplit(" ", 1) for line in folded.splitlines()]
+        stacks = Counter({stack: int(count) for stack, count in lines})
+        assert len(stacks) == len(lines)
+        return stacks
+
+    @classmethod
+    def parse(cls, info, folded, stderr=""):
+        recording = cls(json.loads(info), cls.fold(folded), stderr)
+        assert recording.stacks.total() == recording.info["samples"]
+        return recording
+
+    @classmethod
+    def read(cls, path, stderr=""):
+        folded = output_of(WICK, "export", "-f", "folded", "--kernel", path)
+        return cls.parse(output_of(WICK, "info", "--json", path), folded, stderr)
+
+    def through(self, name):
+        """The samples that have this frame, by their user frames up to its innermost call."""
+        chains = Counter()
+        for stack, count in self.stacks.items():
+            frames = stack.split(";")[1:]
+            if name in frames:
+                chains[";".join(frames[: len(frames) - frames[::-1].index(name)])] += count
+        return chains
+
+    def count(self, pattern):
+        return sum(count for stack, count in self.stacks.items() if re.search(pattern, stack))
+
+    def assert_chain(self, pattern, at_least=50):
+        """Every sample in the last function of the pattern has exactly these callers."""
+        chains = self.through(pattern.rsplit(";", 1)[1].replace("\\", ""))
+        assert chains.total() >= at_least, self.stacks.most_common(3)
+        assert [chain for chain in chains if not re.fullmatch(pattern, chain)] == []
+
+    def assert_whole(self, share=1.0):
+        cut = [stack for stack in self.stacks if "[truncated" in stack]
+        assert self.info["samples"] > 0 and self.info["lost"] == 0
+        assert self.info["complete"] >= share * self.info["samples"], cut[:5]
+
+    def assert_mostly_walked_in_kernel(self):
+        assert self.info["walked_in_kernel"] > 0.7 * self.info["samples"]
+
+
+def record(*command, options=(), env=None, status=0, prefix=()):
+    """Records a command into the current folder."""
+    environment = {**os.environ, **(env or {})}
+    result = run(*prefix, WICK, "record", *options, "--", *command, env=environment)
+    assert result.returncode == status, result.stderr
+    return Recording.read("profile.wick", result.stderr)

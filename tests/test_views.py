@@ -1,0 +1,183 @@
+"""What the reading commands make of a recording."""
+
+import os
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from harness import MAIN, ROOT, WICK, Recording, needs_root, output_of, record, run
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+# Made by the first release of each format version, and never remade.
+RECORDING = ROOT / "tests" / "recordings" / "version-1.wick"
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture
+def recording():
+    return Recording.read(RECORDING)
+
+
+def test_a_released_recording_opens_whole(recording):
+    assert recording.stacks == Recording.fold(RECORDING.with_suffix(".folded").read_text())
+    assert recording.info["finished"] and recording.info["engine"] == "bpf"
+    recording.assert_chain(f"{MAIN};plain;middle")
+
+
+def test_info_counts_each_cut(recording):
+    cut = recording.count(r";\[truncated: depth limit\];")
+    assert cut > 0 and recording.info["truncated"] == {"depth limit": cut}
+    assert recording.info["complete"] == recording.info["samples"] - cut
+    assert f"{cut} truncated: depth limit" in output_of(WICK, "info", RECORDING)
+
+
+def test_folded_options(recording):
+    def fold(*options):
+        return Recording.fold(output_of(WICK, "export", "-f", "folded", *options, RECORDING))
+
+    assert fold() == {stack.replace("_[k]", ""): n for stack, n in recording.stacks.items()}
+    assert fold("--weight", "value").total() == recording.info["samples"] * (10**9 // 999)
+    assert all(re.match(r"[^;]+-\d+;", stack) for stack in fold("--pid"))
+    assert all(re.match(r"[^;]+-\d+/\d+;", stack) for stack in fold("--tid"))
+
+
+def test_report_counts_recursion_once(recording):
+    total = recording.info["samples"]
+    own, through = Counter(), Counter()
+    for stack, count in recording.stacks.items():
+        frames = stack.split(";")[1:]
+        own[frames[-1]] += count
+        through.update(dict.fromkeys(frames, count))
+    rows = [line.split() for line in output_of(WICK, "report", RECORDING).splitlines()[3:]]
+    shown = {row[-1]: (row[0], row[1]) for row in rows}
+    for name in "burn", "recurse", "main":
+        assert shown[name] == (f"{own[name] / total:.2%}", f"{through[name] / total:.2%}")
+    assert sum(float(row[0][:-1]) for row in rows) == pytest.approx(100, abs=0.5)
+
+
+def test_report_tree_indents_callees():
+    lines = output_of(WICK, "report", "--tree", "--min-percent", 5, RECORDING).splitlines()
+    names = [line[18:] for line in lines]
+    first = names.index("    plain")
+    assert names[first:first + 3] == ["    plain", "     middle", "      burn"]
+
+
+def test_svg_boxes_have_their_share_of_the_width(recording):
+    image = ElementTree.fromstring(output_of(WICK, "flame", RECORDING, "-o", "-"))
+    boxes = {
+        group.findtext(SVG + "title").split(" (")[0]: group.find(SVG + "rect")
+        for group in image.iter(SVG + "g")
+    }
+    share = recording.through("plain").total() / recording.info["samples"]
+    widths = [float(boxes[name].get("width")) for name in ("plain", "all")]
+    assert widths[0] / widths[1] == pytest.approx(share, abs=0.002)
+    assert int(boxes["middle"].get("y")) < int(boxes["plain"].get("y"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "headless disable-gpu disable-background-networking disable-component-update"
+    for flag in flags.split() + ["window-size=1200,700"] + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument("--" + flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+class Page:
+    def __init__(self, browser, path):
+        output_of(WICK, "flame", path)
+        browser.get(Path("flame.html").resolve().as_uri())
+        self.browser = browser
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def point(self, share, depth):
+        """Moves to a box, and gives the chain of actions for a click."""
+        canvas = self.find("canvas")
+        x = (share - 0.5) * canvas.size["width"]
+        y = canvas.size["height"] / 2 - 18 * depth - 9
+        actions = webdriver.ActionChains(self.browser, 0)
+        actions.move_to_element_with_offset(canvas, int(x), int(y)).perform()
+        return actions
+
+    def name_at(self, share, depth):
+        self.point(share, depth)
+        return self.find("footer b").text
+
+
+def test_page_zooms_and_searches(browser, recording):
+    page = Page(browser, RECORDING)
+    assert f"{recording.info['samples']:,} samples" in page.find("#headline").text
+    assert page.name_at(0.5, 0) == "all"
+    share = next(x / 20 for x in range(19, 0, -1) if page.name_at(x / 20, 6) == "plain")
+    page.point(share, 6).click().perform()
+    assert [page.name_at(x, 7) for x in (0.02, 0.98)] == ["middle", "middle"]
+    page.find("#reset").click()
+    assert page.name_at(0.02, 7) != "middle"
+
+    page.find("#search").send_keys("^(recurse|burn)$")
+    assert page.find("#matched").text.startswith(f"{recording.count(';(recurse|burn)')} samples")
+    assert browser.get_log("browser") == []
+
+
+@needs_root
+def test_hostile_names_stay_inert(browser, build):
+    hostile = "</script><img src=x onerror=alert(1)><!--\x1b]0;\n"
+    shutil.copy(build("tasks.c"), "a<b>&\x1b")
+    recording = record("./a<b>&\x1b", "odd_name", hostile)
+    name = r'</script>;\x1b\xff&"'
+    assert recording.count("^" + re.escape(name.replace(";", ":")) + f";{MAIN};odd_name") > 50
+    for command in ["report"], ["report", "--tree"], ["info"], ["info", "--json"]:
+        assert "\x1b" not in output_of(WICK, *command)
+    image = ElementTree.fromstring(output_of(WICK, "flame", "-o", "-"))
+    assert any(title.text.startswith(name) for title in image.iter(SVG + "title"))
+
+    page = Page(browser, "profile.wick")
+    assert page.name_at(0.5, 1) == name and "<img src=x" in page.find("h1").text
+    assert browser.get_log("browser") == []
+
+
+@needs_root
+def test_profile_without_samples(browser):
+    assert record("true", options=["-F", 1]).info["samples"] == 0
+    assert output_of(WICK, "report").startswith("0 samples")
+    assert Page(browser, "profile.wick").find("footer").text == "This profile has no samples."
+
+
+def test_file_that_is_cut_off():
+    Path("cut.wick").write_bytes(RECORDING.read_bytes()[:-9])
+    result = run(WICK, "export", "-f", "folded", "cut.wick")
+    assert result.returncode == 0 and "damaged or cut off" in result.stderr
+    assert ";burn " in result.stdout
+
+
+@pytest.mark.parametrize(
+    "arguments, status, message",
+    [
+        ([], 2, "Usage: wick"),
+        (["flames"], 2, "'flames' is not a wick command"),
+        (["record", "--frobnicate", "--", "true"], 2, "Unknown option --frobnicate"),
+        (["record", "true"], 2, "goes after '--'"),
+        (["record", "-F0", "--", "true"], 2, "-F must be from 1 to"),
+        (["record", "--max-depth", "9999999", "--", "true"], 2, "--max-depth must be from 1 to"),
+        (["record", "--unwind", "lbr", "--", "true"], 2, "it takes auto, fp"),
+        (["flame", "-o", "out.png"], 2, "ends in .html or .svg"),
+        (["export"], 2, "-f is needed"),
+        (["report"], 1, "cannot open profile.wick"),
+        (["report", "/dev/null"], 1, "the file is empty"),
+        (["report", "/"], 1, "Is a directory"),
+        (["info", "/dev/zero"], 1, "not a wick recording"),
+        (["export", "-f", "folded", RECORDING, "-o", "/dev/full"], 1, "No space left"),
+    ],
+)
+def test_refusals(arguments, status, message):
+    result = run(WICK, *arguments)
+    assert (result.returncode, message in result.stderr) == (status, True), result.stderr
