@@ -43,7 +43,7 @@ def seconds_for(command: Sequence[str]) -> float:
 def perf_record(mode: str, frequency: int = 999) -> list[str]:
     """The build-id cache is left alone, which also spares perf a pass over its file."""
     options = f"-e cpu-clock -F {frequency} --call-graph {mode} --no-buildid --no-buildid-cache"
-    return ["perf", "record", *options.split(), "--"]
+    return ["perf", "record", "-o", "perf.data", *options.split(), "--"]
 
 
 def wick_info() -> Any:

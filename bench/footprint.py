@@ -8,7 +8,7 @@ from typing import Iterator
 from common import COMPILE, PERF_MODES, WICK, Row
 from common import peak_memory, perf_record, run, seconds_for, times, wick_info
 
-PERF_SCRIPT = ["perf", "script", "--no-inline"]
+PERF_SCRIPT = ["perf", "script", "-i", "perf.data", "--no-inline"]
 MARKED_COMPILE = ["sh", "-c", 'clang++ "$@" && date +%s.%N >ended', "-", *COMPILE]
 
 

@@ -9,7 +9,7 @@ from common import PERF_MODES, WICK, WORKLOADS, Row, perf_record, run, times
 FREQUENCY = 5000
 DEPTH = 35
 DEEP = 535
-SECONDS = 2
+SECONDS = 1
 ROUNDS = 7
 
 

@@ -21,7 +21,7 @@ USER_FRAME = re.compile(r"^\s*[0-9a-f]{1,12} ", re.MULTILINE)
 
 def perf_share() -> float:
     """perf gets the benefit of the doubt: a frame near a root counts, as does no user frame."""
-    samples = run(["perf", "script", "--no-inline", "-F", "ip,sym"]).strip("\n").split("\n\n")
+    samples = run(["perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym"]).strip("\n").split("\n\n")
     rooted = [bool(NEAR_ROOT.search(text)) or not USER_FRAME.search(text) for text in samples]
     return sum(rooted) / len(rooted)
 

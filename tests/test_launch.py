@@ -201,6 +201,6 @@ def test_after_kill_9_the_command_runs_on_and_the_file_opens(job):
     assert not recording.info["finished"]
     recording.assert_chain(f"{MAIN};burn", at_least=(used - 1) * 999)
     assert recording.count(r"\+0x|\[kernel\]") == recording.count(r"\[vdso\]\+0x")
-    assert len(programs) == 5
+    assert len(programs) == 6
     bpftool = "/usr/sbin/bpftool"
     wait_until(lambda: all(run(bpftool, "prog", "show", "id", id).returncode for id in programs))

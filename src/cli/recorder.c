@@ -72,7 +72,7 @@ static bool start(struct recorder *recorder, const struct command_options *launc
         return false;
     raise_file_limit();
 
-    struct pipeline_options unwinding = {(u32)target->max_depth, target->only_frame_pointers, true};
+    struct pipeline_options unwinding = {(u32)target->max_depth, target->only_frame_pointers};
     struct engine_options sampling = {command_pid(recorder->command), (u32)target->frequency,
                                       target->cross_checks};
     recorder->pipeline = pipeline_new(profile, &unwinding);

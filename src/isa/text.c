@@ -17,8 +17,8 @@ static void fetch(struct text *text, u64 start)
 struct bytes text_bytes(struct text *text, u64 address, size_t size)
 {
     if (!span_has(text->window, address) || text->window.end - address < size) {
-        fetch(text, address - address % TEXT_PAGE);
-        /* A segment may start in the middle of a page. */
+        fetch(text, address - address % TEXT_ALIGNMENT);
+        /* A segment may start anywhere. */
         if (!span_has(text->window, address))
             fetch(text, address);
     }

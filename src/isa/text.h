@@ -10,21 +10,19 @@ struct text_source {
 };
 
 enum {
-    TEXT_PAGE = 4096,
-    /* The most that one request may ask for. */
-    TEXT_REQUEST_MAX = 64,
+    TEXT_ALIGNMENT = 256,
 };
 
 struct text {
     struct text_source source;
     /* private */
     struct span window;
-    u8 buffer[TEXT_PAGE + TEXT_REQUEST_MAX];
+    u8 buffer[3 * TEXT_ALIGNMENT];
 };
 
 void text_init(struct text *text, struct text_source source);
 
-/* Up to `size` bytes at `address`, valid until the next request. */
+/* Up to `size` bytes at `address`, no more than TEXT_ALIGNMENT, valid until the next request. */
 struct bytes text_bytes(struct text *text, u64 address, size_t size);
 
 /* Up to `size` bytes that end just before `address`. */

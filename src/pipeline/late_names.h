@@ -3,5 +3,5 @@
 
 #include "profile/profile.h"
 
-/* Leaves no location without a name. It uses a file or kernel only if that is the one that ran. */
+/* Leaves no location without a name. It uses a file only if that is the one that ran. */
 void name_missing_locations(struct profile *profile);

@@ -24,15 +24,17 @@ struct locator {
     struct binaries *binaries;
     struct namer *namer;
     struct kernel_part core, loaded;
+    kernel_namer *name_in_kernel;
+    const void *kernel_context;
     struct cached_site cache[1 << CACHE_BITS];
 };
 
-struct locator *locator_new(struct profile *profile, bool expects_kernel)
+struct locator *locator_new(struct profile *profile)
 {
     struct locator *locator = g_new0(struct locator, 1);
     locator->profile = profile;
     locator->binaries = binaries_new();
-    locator->namer = namer_new(expects_kernel);
+    locator->namer = namer_new();
     return locator;
 }
 
@@ -141,13 +143,18 @@ u32 locator_user_location(struct locator *locator, const struct process *process
     return location;
 }
 
+void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, const void *context)
+{
+    locator->name_in_kernel = name;
+    locator->kernel_context = context;
+}
+
 bool locator_is_kernel_hidden(struct locator *locator)
 {
     struct kernel_part *core = &locator->core;
     if (!core->module) {
         core->base = kallsyms_base();
-        g_autofree char *boot_id = core->base ? kallsyms_boot_id() : NULL;
-        core->module = add_module(locator->profile, MODULE_KERNEL, "[kernel]", boot_id);
+        core->module = add_module(locator->profile, MODULE_KERNEL, "[kernel]", NULL);
     }
     return !core->base;
 }
@@ -166,7 +173,10 @@ u32 locator_kernel_location(struct locator *locator, u64 address)
     }
     bool is_new = false;
     u32 location = add_location(locator, part->module, address - part->base, &is_new);
-    if (is_new)
-        namer_request(locator->namer, location, NULL, address);
+    const char *name = is_new ? locator->name_in_kernel(locator->kernel_context, address) : NULL;
+    if (name)
+        profile_name_function(locator->profile, location, name);
+    else if (is_new)
+        name_without_symbols(locator->profile, location);
     return location;
 }

@@ -7,7 +7,7 @@
 #include "unwind/walk.h"
 
 /* Borrows `profile`. Each new location is handed to a namer. */
-struct locator *locator_new(struct profile *profile, bool expects_kernel);
+struct locator *locator_new(struct profile *profile);
 DECLARE_DESTRUCTOR(locator)
 
 struct binaries *locator_binaries(struct locator *locator);
@@ -18,6 +18,11 @@ const struct site *locator_site(struct locator *locator, const struct process *p
 
 u32 locator_user_location(struct locator *locator, const struct process *process,
                           const struct walk_frame *frame);
+
+/* Says how to name a kernel address. The name may be NULL, and need last only until the next call.
+ */
+typedef const char *kernel_namer(const void *context, u64 address);
+void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, const void *context);
 
 /* If kptr_restrict hides the kernel's addresses, they all have the same location. */
 bool locator_is_kernel_hidden(struct locator *locator);

@@ -2,14 +2,10 @@
 
 #include <sys/resource.h>
 
-#include "symbols/kallsyms.h"
-
 enum {
     /* Low enough to give way to the target; an idle-class thread could wait for seconds. */
     NICENESS = 10
 };
-
-#define KERNEL_NAME "[kernel]"
 
 struct request {
     u32 location; /* 0 if only the symbols are to be read */
@@ -18,44 +14,22 @@ struct request {
     const char *name; /* the answer */
 };
 
-/* A thread, and the arrays of requests on their way to it. An empty array tells it to end. */
-struct worker {
+struct namer {
     GThread *thread;
     pid_t thread_id;
-    GAsyncQueue *inbox, *outbox;
+    /* Arrays of requests go to the thread and come back answered. An empty one tells it to end. */
+    GAsyncQueue *questions, *answers;
     GArray *unsent;
-    /* The thread's own. */
-    GHashTable *symbolizers;
-    struct kallsyms *kallsyms;
-    GStringChunk *kernel_names;
-};
-
-enum {
-    USER_WORKER,
-    KERNEL_WORKER,
-    WORKER_COUNT
-};
-
-struct namer {
-    struct worker workers[WORKER_COUNT];
-    GAsyncQueue *answers;
     guint outstanding;
+    GHashTable *symbolizers; /* the thread's own */
 };
 
-static void answer_in_kernel(struct worker *worker, struct request *request)
+static void answer(struct namer *namer, struct request *request)
 {
-    if (!worker->kallsyms)
-        worker->kallsyms = kallsyms_new();
-    const char *name = request->location ? kallsyms_name(worker->kallsyms, request->address) : NULL;
-    request->name = name ? g_string_chunk_insert_const(worker->kernel_names, name) : KERNEL_NAME;
-}
-
-static void answer_in_binary(struct worker *worker, struct request *request)
-{
-    struct symbolizer *symbolizer = g_hash_table_lookup(worker->symbolizers, request->binary);
+    struct symbolizer *symbolizer = g_hash_table_lookup(namer->symbolizers, request->binary);
     if (!symbolizer) {
         symbolizer = symbolizer_new(&request->binary->sources);
-        g_hash_table_insert(worker->symbolizers, (void *)request->binary, symbolizer);
+        g_hash_table_insert(namer->symbolizers, (void *)request->binary, symbolizer);
     }
     if (request->location)
         request->name = symbolizer_name(symbolizer, request->address);
@@ -63,20 +37,16 @@ static void answer_in_binary(struct worker *worker, struct request *request)
 
 static void *work(void *context)
 {
-    struct worker *worker = context;
+    struct namer *namer = context;
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    g_atomic_int_set(&worker->thread_id, gettid());
+    g_atomic_int_set(&namer->thread_id, gettid());
     for (;;) {
-        g_autoptr(GArray) batch = g_async_queue_pop(worker->inbox);
+        g_autoptr(GArray) batch = g_async_queue_pop(namer->questions);
         if (!batch->len)
             return NULL;
-        if (worker->kallsyms)
-            kallsyms_expire(worker->kallsyms);
-        for (guint i = 0; i < batch->len; i++) {
-            struct request *request = &g_array_index(batch, struct request, i);
-            (request->binary ? answer_in_binary : answer_in_kernel)(worker, request);
-        }
-        g_async_queue_push(worker->outbox, g_steal_pointer(&batch));
+        for (guint i = 0; i < batch->len; i++)
+            answer(namer, &g_array_index(batch, struct request, i));
+        g_async_queue_push(namer->answers, g_steal_pointer(&batch));
     }
 }
 
@@ -85,72 +55,57 @@ static GArray *new_batch(void)
     return g_array_new(false, false, sizeof(struct request));
 }
 
-static void send_requests(struct namer *namer, struct worker *worker)
+struct namer *namer_new(void)
 {
-    if (!worker->unsent->len)
-        return;
-    if (!worker->thread)
-        worker->thread = g_thread_new("wick-names", work, worker);
-    g_async_queue_push(worker->inbox, worker->unsent);
-    worker->unsent = new_batch();
-    namer->outstanding++;
-}
-
-static struct worker *worker_for(struct namer *namer, const struct binary *binary)
-{
-    return &namer->workers[binary ? USER_WORKER : KERNEL_WORKER];
-}
-
-void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address)
-{
-    struct request request = {location, binary, address, NULL};
-    g_array_append_val(worker_for(namer, binary)->unsent, request);
-}
-
-void namer_prepare(struct namer *namer, const struct binary *binary)
-{
-    namer_request(namer, 0, binary, 0);
-    send_requests(namer, worker_for(namer, binary));
-}
-
-struct namer *namer_new(bool expects_kernel)
-{
-    struct namer *namer = g_new0(struct namer, 1);
-    namer->answers = g_async_queue_new_full((GDestroyNotify)g_array_unref);
-    for (int i = 0; i < WORKER_COUNT; i++)
-        namer->workers[i] = (struct worker){
-            .inbox = g_async_queue_new(),
-            .outbox = namer->answers,
-            .unsent = new_batch(),
-            .symbolizers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbolizer_free),
-            .kernel_names = g_string_chunk_new(4096),
-        };
-    if (expects_kernel)
-        namer_prepare(namer, NULL);
+    struct namer *namer = g_new(struct namer, 1);
+    *namer = (struct namer){
+        .questions = g_async_queue_new(),
+        .answers = g_async_queue_new_full((GDestroyNotify)g_array_unref),
+        .unsent = new_batch(),
+        .symbolizers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbolizer_free),
+    };
     return namer;
 }
 
 void namer_free(struct namer *namer)
 {
-    for (struct worker *worker = namer->workers; worker < namer->workers + WORKER_COUNT; worker++) {
-        if (worker->thread) {
-            g_async_queue_push(worker->inbox, new_batch());
-            g_thread_join(worker->thread);
-        }
-        g_async_queue_unref(worker->inbox);
-        g_array_unref(worker->unsent);
-        g_hash_table_unref(worker->symbolizers);
-        g_clear_pointer(&worker->kallsyms, kallsyms_free);
-        g_string_chunk_free(worker->kernel_names);
+    if (namer->thread) {
+        g_async_queue_push(namer->questions, new_batch());
+        g_thread_join(namer->thread);
     }
+    g_async_queue_unref(namer->questions);
     g_async_queue_unref(namer->answers);
+    g_array_unref(namer->unsent);
+    g_hash_table_unref(namer->symbolizers);
     g_free(namer);
+}
+
+static void send_requests(struct namer *namer)
+{
+    if (!namer->unsent->len)
+        return;
+    if (!namer->thread)
+        namer->thread = g_thread_new("wick-names", work, namer);
+    g_async_queue_push(namer->questions, namer->unsent);
+    namer->unsent = new_batch();
+    namer->outstanding++;
+}
+
+void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address)
+{
+    struct request request = {location, binary, address, NULL};
+    g_array_append_val(namer->unsent, request);
+}
+
+void namer_prepare(struct namer *namer, const struct binary *binary)
+{
+    namer_request(namer, 0, binary, 0);
+    send_requests(namer);
 }
 
 static void collect(struct namer *namer, struct profile *profile, void *(*pop)(GAsyncQueue *))
 {
-    for (int i = 0; i < WORKER_COUNT; i++)
-        send_requests(namer, &namer->workers[i]);
+    send_requests(namer);
     for (GArray *batch; namer->outstanding && (batch = pop(namer->answers)); namer->outstanding--) {
         for (guint i = 0; i < batch->len; i++) {
             const struct request *request = &g_array_index(batch, struct request, i);
@@ -169,11 +124,9 @@ void namer_exchange(struct namer *namer, struct profile *profile)
 void namer_finish(struct namer *namer, struct profile *profile)
 {
     /* Someone is waiting now. This takes a privilege, without which it is merely slower. */
-    for (int i = 0; i < WORKER_COUNT; i++) {
-        pid_t thread_id = g_atomic_int_get(&namer->workers[i].thread_id);
-        if (thread_id)
-            setpriority(PRIO_PROCESS, (id_t)thread_id, getpriority(PRIO_PROCESS, 0));
-    }
+    pid_t thread_id = g_atomic_int_get(&namer->thread_id);
+    if (thread_id)
+        setpriority(PRIO_PROCESS, (id_t)thread_id, getpriority(PRIO_PROCESS, 0));
     collect(namer, profile, g_async_queue_pop);
 }
 
@@ -185,7 +138,7 @@ void name_without_symbols(struct profile *profile, u32 location)
     switch (module->kind) {
     case MODULE_KERNEL:
     case MODULE_KERNEL_LOADED:
-        name = g_strdup(KERNEL_NAME);
+        name = g_strdup("[kernel]");
         break;
     case MODULE_GENERATED:
         name = g_strdup("[jit]");

@@ -1,5 +1,5 @@
 /*
- * Names a profile's locations on threads of its own, so that reading symbols never holds up the
+ * Names a profile's locations on a thread of its own, so that reading symbols never holds up the
  * unwinder. Only the thread that owns the profile calls these functions or touches the profile.
  */
 #pragma once
@@ -7,14 +7,13 @@
 #include "process/binary.h"
 #include "profile/profile.h"
 
-/* With `expects_kernel`, it starts on the kernel's symbols at once. */
-struct namer *namer_new(bool expects_kernel);
+struct namer *namer_new(void);
 DECLARE_DESTRUCTOR(namer)
 
 /* Has the binary's symbols read soon, before the file can change. It must outlive the namer. */
 void namer_prepare(struct namer *namer, const struct binary *binary);
 
-/* Asks for the name of a link-time address or, if `binary` is NULL, of a kernel address. */
+/* Asks for the name of a link-time address . */
 void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address);
 
 /* Starts on what was asked for, and puts the names that are ready into the profile. */

@@ -35,7 +35,7 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     pipeline->profile = profile;
     pipeline->options = *options;
-    pipeline->locator = locator_new(profile, options->expects_kernel);
+    pipeline->locator = locator_new(profile);
     pipeline->walk = (struct walk){.resolve = resolve,
                                    .context = pipeline,
                                    .max_depth = options->max_depth,

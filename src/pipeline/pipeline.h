@@ -10,7 +10,6 @@ enum {
 struct pipeline_options {
     u32 max_depth;
     bool only_frame_pointers;
-    bool expects_kernel;
 };
 
 /* What is known of a sample's user stack: frames that compact rules found, a snapshot, or both. */

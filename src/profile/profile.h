@@ -24,7 +24,7 @@ enum module_kind {
 struct module {
     u32 kind;
     u32 path;
-    /* Tells this content from any other: a build id, a size and time, or the kernel's boot id. */
+    /* Tells this content from any other: a build id, or a size and a time. */
     u32 identity;
 };
 

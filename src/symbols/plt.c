@@ -21,21 +21,23 @@ struct stub_section {
 };
 
 struct plt {
+    const struct object *object;
     Elf *elf;
     GArray *sections;
     /* Read when a stub is first asked for. */
     GArray *imports, *lazy_imports, *stubs;
 };
 
-struct plt *plt_new(Elf *elf)
+struct plt *plt_new(const struct object *object, Elf *elf)
 {
     struct plt *plt = g_new0(struct plt, 1);
+    plt->object = object;
     plt->elf = elf;
     plt->sections = g_array_new(false, false, sizeof(struct stub_section));
     plt->imports = g_array_new(false, false, sizeof(struct import));
     plt->lazy_imports = g_array_new(false, false, sizeof(struct import));
     plt->stubs = g_array_new(false, false, sizeof(struct stub));
-    for (struct section section = {0}; section_next(elf, &section);) {
+    for (struct section section = {0}; object_is_native(object) && section_next(elf, &section);) {
         const char *name = section_name(elf, &section);
         if (!g_str_has_prefix(name, ".plt") && !g_str_equal(name, ".iplt"))
             continue;
@@ -54,26 +56,40 @@ void plt_free(struct plt *plt)
     g_free(plt);
 }
 
+static struct import import_of(const struct plt *plt, const struct section *table,
+                               const Elf64_Rela *relocation)
+{
+    struct import import = {.slot = relocation->r_offset};
+    u32 type = ELF64_R_TYPE(relocation->r_info);
+    GElf_Sym symbol;
+    if (type == R_X86_64_IRELATIVE)
+        import.resolver = (u64)relocation->r_addend;
+    else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+             gelf_getsym(elf_getdata(table->handle, NULL), (int)ELF64_R_SYM(relocation->r_info),
+                         &symbol))
+        import.symbol = elf_strptr(plt->elf, table->header.sh_link, symbol.st_name);
+    return import;
+}
+
+/* A section of them can take many megabytes, of which little is kept, so it is read in pieces. */
 static void read_relocations(struct plt *plt, const struct section *section)
 {
     struct section table = section_by_index(plt->elf, section->header.sh_link);
-    Elf_Data *symbols = elf_getdata(table.handle, NULL);
     bool is_lazy = g_str_equal(section_name(plt->elf, section), ".rela.plt");
-    for (struct cursor cursor = cursor_over(section_bytes(section)); cursor_left(&cursor);) {
-        Elf64_Rela relocation;
-        cursor_copy(&cursor, &relocation, sizeof relocation);
-        struct import import = {.slot = relocation.r_offset};
-        u32 type = ELF64_R_TYPE(relocation.r_info);
-        GElf_Sym symbol;
-        if (type == R_X86_64_IRELATIVE)
-            import.resolver = (u64)relocation.r_addend;
-        else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-                 gelf_getsym(symbols, (int)ELF64_R_SYM(relocation.r_info), &symbol))
-            import.symbol = elf_strptr(plt->elf, table.header.sh_link, symbol.st_name);
-        if (import.symbol || import.resolver)
-            g_array_append_val(plt->imports, import);
-        if (is_lazy)
-            g_array_append_val(plt->lazy_imports, import);
+    Elf64_Rela piece[2048];
+    for (struct span rest = section_span(section); rest.start < rest.end;
+         rest.start += sizeof piece) {
+        size_t size =
+            object_read(plt->object, rest.start, piece, MIN(sizeof piece, rest.end - rest.start));
+        if (!size)
+            return;
+        for (size_t i = 0; i < size / sizeof *piece; i++) {
+            struct import import = import_of(plt, &table, &piece[i]);
+            if (import.symbol || import.resolver)
+                g_array_append_val(plt->imports, import);
+            if (is_lazy)
+                g_array_append_val(plt->lazy_imports, import);
+        }
     }
 }
 

@@ -3,8 +3,8 @@
 
 #include "object/object.h"
 
-/* `elf` must outlive the result. */
-struct plt *plt_new(Elf *elf);
+/* `elf` is a handle on the object. Both must outlive the result. */
+struct plt *plt_new(const struct object *object, Elf *elf);
 DECLARE_DESTRUCTOR(plt)
 
 struct stub {

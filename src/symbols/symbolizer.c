@@ -38,7 +38,7 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources)
     symbolizer->sources = *sources;
     symbolizer->elf = object_begin_elf(sources->object);
     symbolizer->debug_elf = sources->debug ? object_begin_elf(sources->debug) : NULL;
-    symbolizer->plt = plt_new(object_is_native(sources->object) ? symbolizer->elf : NULL);
+    symbolizer->plt = plt_new(sources->object, symbolizer->elf);
     symbolizer->symtab = read_symbols(symbolizer);
     symbolizer->names = g_string_chunk_new(4096);
     symbolizer->demangled = g_hash_table_new(NULL, NULL);
@@ -111,9 +111,8 @@ static bool reaches(struct symbolizer *symbolizer, const struct symbol *symbol, 
 
 const char *symbolizer_name(struct symbolizer *symbolizer, u64 address)
 {
-    /* Stubs are read late, so the file may have changed since. */
     struct stub stub;
-    if (plt_find(symbolizer->plt, address, &stub) && object_is_intact(symbolizer->sources.object))
+    if (plt_find(symbolizer->plt, address, &stub))
         return stub_name(symbolizer, &stub);
 
     u64 next = 0;

@@ -82,25 +82,37 @@ static bool study_trampoline(struct site *site, const struct fde *fde)
     return true;
 }
 
+static bool audit(struct site *site, const struct fde *fde)
+{
+    struct derived truth;
+    site->awaits_audit = false;
+    site->contradicts_table =
+        derive_refutation(&site->code->text, fde, &site->derived.row, site->at, &truth);
+    if (site->contradicts_table)
+        set_derived(site, &truth);
+    return site->contradicts_table;
+}
+
 static void study_with_table(struct site *site, const struct fde *fde, const struct row *row)
 {
     enum {
-        TRAMPOLINE_MAX = 256
+        TRAMPOLINE_MAX = 64
     };
     struct text *text = &site->code->text;
-    struct derived truth;
     set_row(site, BASIS_TABLE, row);
 
     if (row_may_install_handler(row))
         site->handover = idiom_handover(text, (struct span){site->at.pc, fde->span.end});
     if (site->handover) {
         site->contradicts_table = true;
-    } else if (fde->span.end - fde->span.start < TRAMPOLINE_MAX &&
+    } else if (site->at.pc - fde->span.start < TRAMPOLINE_MAX &&
                idiom_is_context_start(text, fde->span.start)) {
         set_row(site, BASIS_CODE, &row_of_root);
-    } else if (derive_refutation(text, fde, row, site->at, &truth)) {
-        set_derived(site, &truth);
-        site->contradicts_table = true;
+    } else if (site->at.is_in_call && row->cfa.offset % STACK_ALIGNMENT == 0) {
+        /* Most sites are calls from a frame that keeps to the ABI. They wait until a walk fails. */
+        site->awaits_audit = true;
+    } else {
+        audit(site, fde);
     }
 }
 
@@ -131,16 +143,15 @@ static void study(struct site *site)
     const struct cfi *cfi = site->code->description.cfi;
     struct fde fde;
     bool has_fde = cfi_find(cfi, site->address, &fde);
+    enum call_kind call =
+        site->at.is_in_call ? idiom_call_before(&site->code->text, site->at.pc) : CALL_UNREADABLE;
     if (study_trampoline(site, has_fde ? &fde : NULL))
         return;
 
-    if (site->at.is_in_call) {
-        enum call_kind call = idiom_call_before(&site->code->text, site->at.pc);
-        site->is_direct_call = call == CALL_DIRECT;
-        site->is_implausible = call == CALL_NONE;
-        if (site->is_implausible)
-            return;
-    }
+    site->is_direct_call = call == CALL_DIRECT;
+    site->is_implausible = call == CALL_NONE;
+    if (site->is_implausible)
+        return;
     struct row row;
     if (has_fde && rows_find(&fde, site->address, &row))
         study_with_table(site, &fde, &row);
@@ -158,6 +169,13 @@ struct site *code_site(struct code *code, struct position at)
     study(site);
     g_hash_table_insert(code->sites, &site->at, site);
     return site;
+}
+
+bool site_audit(const struct site *site)
+{
+    struct fde fde;
+    return site->awaits_audit && cfi_find(site->code->description.cfi, site->address, &fde) &&
+           audit(code_site(site->code, site->at), &fde);
 }
 
 bool site_row_on_stack_pointer(const struct site *site, struct row *row)

@@ -25,6 +25,7 @@ struct site {
     struct derived derived;
     enum handover handover; /* of an exception to its handler */
 
+    bool awaits_audit : 1;      /* its CFI has not been held against its code */
     bool is_implausible : 1;    /* a return address that no call precedes */
     bool is_direct_call : 1;    /* a return address of a call to a fixed target */
     bool is_entry_code : 1;     /* a root, when at the process's first stack pointer */
@@ -51,6 +52,9 @@ const struct code_description *code_describe(const struct code *code);
 
 /* The site lives as long as the code does. */
 struct site *code_site(struct code *code, struct position at);
+
+/* Holds the site's CFI against its code, unless that was done. Returns whether its row changed. */
+bool site_audit(const struct site *site);
 
 /* A likely row for the site, for when the register that its own row needs is lost. */
 bool site_row_on_stack_pointer(const struct site *site, struct row *row);

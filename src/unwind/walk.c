@@ -185,11 +185,22 @@ static void unwind_from(struct walk *walk, u64 frame, const struct registers *re
         finish(walk, CUT_REGISTER_LOST);
 }
 
+/* A walk can go astray long before it fails. Says whether it has to be done again. */
+static bool finds_wrong_row(const struct walk *walk)
+{
+    for (u32 i = 0; walk->cut != CUT_NONE && walk->cut != CUT_DEPTH && i < walk->count; i++)
+        if (site_audit(walk->frames[i].site))
+            return true;
+    return false;
+}
+
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot)
 {
-    begin(walk);
     u64 pc = snapshot->registers.value[REG_PC] & FRAME_ADDRESS_MASK;
-    unwind_from(walk, pc | FRAME_EXACT, &snapshot->registers, snapshot);
+    do {
+        begin(walk);
+        unwind_from(walk, pc | FRAME_EXACT, &snapshot->registers, snapshot);
+    } while (finds_wrong_row(walk));
 }
 
 /* Says whether the walk goes on past the last of `frames`. */
@@ -209,11 +220,12 @@ static bool adopt(struct walk *walk, const u64 *frames, u32 count)
 
 void walk_frames(struct walk *walk, const u64 *frames, u32 count, enum cut cut)
 {
-    if (!adopt(walk, frames, count))
-        return;
-    /* Of all roots, only entry code cannot be told by its address alone. */
-    bool is_root = count && last_site(walk)->is_entry_code;
-    finish(walk, cut == CUT_NONE && !is_root ? CUT_UNKNOWN_MAPPING : cut);
+    do {
+        /* Of all roots, only entry code cannot be told by its address alone. */
+        if (adopt(walk, frames, count))
+            finish(walk,
+                   cut == CUT_NONE && !last_site(walk)->is_entry_code ? CUT_UNKNOWN_MAPPING : cut);
+    } while (finds_wrong_row(walk));
 }
 
 void walk_frames_and_resume(struct walk *walk, const u64 *frames, u32 count,
@@ -227,6 +239,8 @@ void walk_frames_and_resume(struct walk *walk, const u64 *frames, u32 count,
         .known = REG_BIT(REG_PC) | REG_BIT(REG_SP) | (state->bp ? REG_BIT(REG_BP) : 0) |
                  (state->bx ? REG_BIT(REG_BX) : 0),
     };
-    if (adopt(walk, frames, count - 1))
-        unwind_from(walk, state->frame, &registers, snapshot);
+    do {
+        if (adopt(walk, frames, count - 1))
+            unwind_from(walk, state->frame, &registers, snapshot);
+    } while (finds_wrong_row(walk));
 }

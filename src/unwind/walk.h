@@ -35,7 +35,8 @@ struct snapshot {
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot);
 
-/* Checks frames that compact rules found. The walk ends with `cut` unless they reach a root. */
+/* Checks one or more frames that compact rules found. It ends with `cut` unless they reach a root.
+ */
 void walk_frames(struct walk *walk, const u64 *frames, u32 count, enum cut cut);
 
 /* The same, and then goes on from the last of them, which `state` describes. */

@@ -164,6 +164,11 @@ static int take_record(void *context, void *data, size_t size)
     return header->time > engine->drain_until ? -EAGAIN : 0;
 }
 
+static const char *name_in_kernel(const void *programs, u64 address)
+{
+    return programs_kernel_name(programs, address);
+}
+
 struct sideband_opening {
     pid_t pid;
     GError *error;
@@ -222,6 +227,7 @@ struct engine *engine_new(const struct engine_options *options, struct pipeline 
     engine->processes = processes_new();
     engine->spills = spills_new(engine->programs->cpu_count);
     engine->pager = pager_new(engine->programs->table);
+    locator_set_kernel_namer(pipeline_locator(pipeline), name_in_kernel, engine->programs);
 
     struct profile *profile = pipeline_profile(pipeline);
     struct event event = {.name = profile_add_string(profile, "cpu")};

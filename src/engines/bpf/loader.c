@@ -130,3 +130,14 @@ u32 programs_generation(const struct programs *programs, u32 target)
     bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.targets), &target, &state);
     return state.generation;
 }
+
+const char *programs_kernel_name(const struct programs *programs, u64 address)
+{
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof address);
+    char *name = programs->control->kernel_name;
+    if (bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.wick_name), &run) != 0 ||
+        g_str_has_prefix(name, "0x"))
+        return NULL;
+    name[strcspn(name, " ")] = '\0';
+    return *name ? name : NULL;
+}

@@ -34,6 +34,7 @@ struct control {
     u32 pid_level; /* how deeply wick's PID namespace is nested */
     u32 wakeup;    /* set by user space as it goes to sleep, and cleared by whoever wakes it */
     bool is_sampling, has_first;
+    char kernel_name[512]; /* "NAME", "NAME [MODULE]" or, if there is none, the address */
 };
 
 /* A target, under its thread group id in the outermost PID namespace. */

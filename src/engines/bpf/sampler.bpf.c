@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The program that each CPU's timer runs. bpf.c has the theory. */
+#include "engines/bpf/names.bpf.h"
 #include "engines/bpf/spill.bpf.h"
 #include "engines/bpf/targets.bpf.h"
 
