@@ -13,6 +13,7 @@ WICK = str(WORKLOADS.parent.parent / "build" / "wick")
 
 COMPILE = ["-std=c++17", "-O2", "-c", str(WORKLOADS / "templates.cpp"), "-o", "/dev/null"]
 PERF_MODES = ["dwarf", "dwarf,65528"]
+PERF_SCRIPT = ["perf", "script", "-i", "perf.data", "--no-inline"]
 
 
 @dataclass

@@ -5,10 +5,9 @@ from pathlib import Path
 from statistics import median
 from typing import Iterator
 
-from common import COMPILE, PERF_MODES, WICK, Row
+from common import COMPILE, PERF_MODES, PERF_SCRIPT, WICK, Row
 from common import peak_memory, perf_record, run, seconds_for, times, wick_info
 
-PERF_SCRIPT = ["perf", "script", "-i", "perf.data", "--no-inline"]
 MARKED_COMPILE = ["sh", "-c", 'clang++ "$@" && date +%s.%N >ended', "-", *COMPILE]
 
 
@@ -37,7 +36,8 @@ def measure() -> Iterator[Row]:
     memory = peak_memory([WICK, "flame", "--", "clang++", *COMPILE])
 
     in_kernel = f"{info['walked_in_kernel'] / info['samples']:.1%}"
-    yield Row(f"walked in the kernel, {info['duration_ns'] / 1e9:.1f} s clang++ compile", "", in_kernel)
+    seconds = info["duration_ns"] / 1e9
+    yield Row(f"walked in the kernel, {seconds:.1f} s clang++ compile", "", in_kernel)
     yield Row(
         "file for that compile",
         "; ".join(map(megabytes, perf_sizes)),
@@ -57,6 +57,9 @@ def measure() -> Iterator[Row]:
         "; ".join(times(other, memory) for other in perf_memory),
     )
 
-    perf = median(seconds_for([*perf_record("dwarf"), "true"]) for _ in range(5))
-    wick = median(seconds_for([WICK, "record", "--", "true"]) for _ in range(31))
-    yield Row("recording `true`", f"{perf * 1000:.0f} ms", f"{wick * 1000:.0f} ms", times(perf, wick))
+    perf_true, wick_true = [*perf_record("dwarf"), "true"], [WICK, "record", "--", "true"]
+    pairs = [(seconds_for(perf_true), seconds_for(wick_true)) for _ in range(9)]
+    perf, wick = (median(column) for column in zip(*pairs))
+    again = median(seconds_for(wick_true) for _ in range(21))
+    for figure, own in ("recording `true`", wick), ("the same, in a loop with no pause", again):
+        yield Row(figure, f"{perf * 1000:.0f} ms", f"{own * 1000:.0f} ms", times(perf, own))

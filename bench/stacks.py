@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 from typing import Iterator
 
-from common import COMPILE, PERF_MODES, WICK, Row, perf_record, run, wick_info
+from common import COMPILE, PERF_MODES, PERF_SCRIPT, WICK, Row, perf_record, run, wick_info
 
 PROGRAMS = {
     "clang++ compile": ["clang++", *COMPILE],
     "g++ compile": ["g++", *COMPILE],
     "40 gcc runs": ["sh", "-c", "for i in $(seq 40); do gcc -O2 empty.c; done"],
-    "Python": ["/usr/bin/python3", "-c", "import json\nfor _ in range(300): json.dumps([{1: .5}] * 9999)"],
+    "Python": ["/usr/bin/python3", "-c", "import json; json.dumps([{1: .5}] * 3000000)"],
     "Perl": ["perl", "-e", "my %h; $h{$_} = $_ for 1..1000000; my @a = sort keys %h"],
     "sort, gzip, sha512sum": ["sh", "-c", "seq 1000000 | sort -R | gzip -9 | sha512sum"],
 }
@@ -21,7 +21,7 @@ USER_FRAME = re.compile(r"^\s*[0-9a-f]{1,12} ", re.MULTILINE)
 
 def perf_share() -> float:
     """perf gets the benefit of the doubt: a frame near a root counts, as does no user frame."""
-    samples = run(["perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym"]).strip("\n").split("\n\n")
+    samples = run([*PERF_SCRIPT, "-F", "ip,sym"]).strip("\n").split("\n\n")
     rooted = [bool(NEAR_ROOT.search(text)) or not USER_FRAME.search(text) for text in samples]
     return sum(rooted) / len(rooted)
 

@@ -127,8 +127,8 @@ def test_dynamic_loader():
 
 def test_kernel_frames_join_user_frames(build):
     recording = record(build("frames.c"), "in_kernel")
-    joined = rf"{MAIN};in_kernel;read;entry_SYSCALL_64\w*_\[k\];do_syscall_64_\[k\];.*vfs_read_\[k\]"
-    assert recording.count(joined) > 100
+    kernel = r"entry_SYSCALL_64\w*_\[k\];do_syscall_64_\[k\];.*vfs_read_\[k\]"
+    assert recording.count(f"{MAIN};in_kernel;read;{kernel}") > 100
     recording.assert_whole()
 
 

@@ -61,7 +61,8 @@ def test_streams():
 
 
 def test_what_the_command_inherits():
-    show = "grep -E '^(Sig[BIP]|Umask|Cpus_allowed:)' /proc/self/status; ls /proc/$$/fd; ulimit -Sn; env"
+    show = "grep -E '^(Sig[BIP]|Umask|Cpus_allowed:)' /proc/self/status"
+    show += "; ls /proc/$$/fd; ulimit -Sn; env"
     prepare = "trap '' INT CHLD; ulimit -Sn 500; exec 7</dev/null <&-; exec env -u _ \"$@\""
     alone = output_of("bash", "-c", prepare, "-", "sh", "-c", show)
     assert output_of("bash", "-c", prepare, "-", WICK, "record", "--", "sh", "-c", show) == alone
@@ -75,7 +76,8 @@ def test_recording_to_stdout(build):
     script = f"echo hello; {build('frames.c')} plain"
     result = run(WICK, "record", "-qo", "-", "--", "sh", "-c", script, text=False)
     assert result.stderr == b"hello\n"
-    assert b";plain;middle;burn" in run(WICK, "export", "-ffolded", "-", input=result.stdout, text=False).stdout
+    folded = output_of(WICK, "export", "-ffolded", "-", input=result.stdout, text=False)
+    assert b";plain;middle;burn" in folded
 
 
 def test_fifo_and_link_are_written_in_place():

@@ -13,7 +13,7 @@ WORKLOADS = {
     "clang": ["clang++", "-std=c++17", "-O1", "-DCOPIES=1", "-c", SOURCE],
     "gcc": ["g++", "-std=c++17", "-O1", "-DCOPIES=1", "-c", SOURCE],
     "gcc-loop": ["sh", "-c", "echo 'int main(){}' >a.c; for i in $(seq 40); do gcc -O2 a.c; done"],
-    "python": ["/usr/bin/python3", "-c", "import json\nfor i in range(99): json.dumps([{1: .5}] * 9999)"],
+    "python": ["/usr/bin/python3", "-c", "import json; json.dumps([{1: .5}] * 999999)"],
     "perl": ["perl", "-e", "my %h; $h{$_} = $_ for 1..500000; my @a = sort keys %h"],
     "pipeline": ["bash", "-c", "seq 700000 | sort -R | gzip -9 | sha512sum"],
 }

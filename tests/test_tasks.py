@@ -82,7 +82,8 @@ def test_setuid_program_for_which_perf_sends_no_mappings(build):
 def test_wick_inside_a_pid_namespace(build, proc):
     recording = record(build("tasks.c"), "short_processes", prefix=["unshare", "-pf", *proc])
     recording.assert_chain(f"{MAIN};short_life;burn", at_least=600)
-    labels = [line.split(";")[0] for line in output_of(WICK, "export", "-ffolded", "--tid").splitlines()]
+    folded = output_of(WICK, "export", "-ffolded", "--tid")
+    labels = [line.split(";")[0] for line in folded.splitlines()]
     assert all(1 < int(label.rsplit("/", 1)[1]) < 300 for label in labels)
 
 

@@ -93,7 +93,7 @@ static inline u64 cursor_uint(struct cursor *cursor, size_t size)
 
 static inline s64 cursor_int(struct cursor *cursor, size_t size)
 {
-    unsigned unused = 64 - 8 * (unsigned)size;
+    unsigned unused = (64 - 8 * (unsigned)size) % 64;
     return (s64)(cursor_uint(cursor, size) << unused) >> unused;
 }
 

@@ -8,6 +8,11 @@ struct path {
     u32 caller, name;
 };
 
+/* One name can be in several modules, as _start is. A path takes that of its busiest stack. */
+struct origin {
+    u32 module, samples;
+};
+
 struct node_key {
     u32 label, path;
 };
@@ -23,7 +28,7 @@ struct builder {
     struct profile *profile;
     const struct calltree_options *options;
     struct intern paths, keys;
-    GArray *path_modules, *drafts;
+    GArray *origins, *drafts;
     u32 *path_of_stack, *label_of_thread;
     enum node_kind *kind_of_module;
 };
@@ -45,36 +50,49 @@ static enum node_kind classify(const struct profile *profile, const struct modul
     }
 }
 
-static u32 add_path(struct builder *builder, u32 caller, u32 name, u32 module)
+static u32 add_path(struct builder *builder, u32 caller, u32 name, struct origin origin)
 {
-    const char *suffix = builder->options->suffixes[builder->kind_of_module[module]];
+    const char *suffix = builder->options->suffixes[builder->kind_of_module[origin.module]];
     if (suffix) {
         g_autofree char *text = g_strconcat(profile_string(builder->profile, name), suffix, NULL);
         name = profile_add_string(builder->profile, text);
     }
     struct path path = {caller, name};
     u32 id = intern_add(&builder->paths, path);
-    if (id == builder->path_modules->len)
-        g_array_append_val(builder->path_modules, module);
+    if (id == builder->origins->len)
+        g_array_append_val(builder->origins, origin);
+    else if (origin.samples > g_array_index(builder->origins, struct origin, id).samples)
+        g_array_index(builder->origins, struct origin, id) = origin;
     return id;
+}
+
+static u32 *count_samples_through(const struct profile *profile)
+{
+    u32 *counts = g_new0(u32, profile->stacks.count);
+    for (guint i = 0; i < profile->samples->len; i++)
+        counts[profile_sample(profile, i)->stack]++;
+    for (u32 id = profile->stacks.count - 1; id; id--)
+        counts[profile_stack(profile, id)->caller] += counts[id];
+    return counts;
 }
 
 static void reduce_stacks(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
+    g_autofree u32 *samples = count_samples_through(profile);
     g_autoptr(GArray) names = g_array_new(false, false, sizeof(u32));
     for (u32 id = 1; id < profile->stacks.count; id++) {
         const struct stack *stack = profile_stack(profile, id);
-        u32 module = profile_location(profile, stack->location)->module;
+        struct origin origin = {profile_location(profile, stack->location)->module, samples[id]};
         u32 frame = profile_frame_of(profile, stack->location);
         for (; profile_frame(profile, frame)->inlined_into;
              frame = profile_frame(profile, frame)->inlined_into)
             g_array_append_val(names, profile_frame(profile, frame)->name);
 
         u32 path = add_path(builder, builder->path_of_stack[stack->caller],
-                            profile_frame(profile, frame)->name, module);
+                            profile_frame(profile, frame)->name, origin);
         for (; names->len; g_array_set_size(names, names->len - 1))
-            path = add_path(builder, path, g_array_index(names, u32, names->len - 1), module);
+            path = add_path(builder, path, g_array_index(names, u32, names->len - 1), origin);
         builder->path_of_stack[id] = path;
     }
 }
@@ -105,7 +123,7 @@ static u32 add_node(struct builder *builder, struct node_key key)
         if (key.path) {
             const struct path *path = intern_key(&builder->paths, struct path, key.path);
             draft.node.name = path->name;
-            draft.node.module = g_array_index(builder->path_modules, u32, key.path);
+            draft.node.module = g_array_index(builder->origins, struct origin, key.path).module;
             draft.node.kind = builder->kind_of_module[draft.node.module];
             key.path = path->caller;
         } else {
@@ -147,7 +165,7 @@ static int compare_names(const void *left, const void *right, void *context)
 /* Lists the children of each draft together, in order of name. */
 static u32 *sort_children(struct builder *builder)
 {
-    u32 count = builder->drafts->len, *children = g_new(u32, count);
+    u32 count = builder->drafts->len, *children = g_new0(u32, count);
     for (u32 id = 1; id < count; id++)
         draft_at(builder, draft_at(builder, id)->parent)->child_count++;
     for (u32 id = 0, end = 0; id < count; id++)
@@ -190,14 +208,14 @@ static void put_in_order(struct builder *builder, struct calltree *tree)
 
 struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options)
 {
-    g_autoptr(GArray) path_modules = g_array_new(false, true, sizeof(u32));
+    g_autoptr(GArray) origins = g_array_new(false, true, sizeof(struct origin));
     g_autoptr(GArray) drafts = g_array_new(false, true, sizeof(struct draft));
     g_autofree u32 *path_of_stack = g_new0(u32, profile->stacks.count);
     g_autofree u32 *label_of_thread = g_new0(u32, profile->threads.count);
     g_autofree enum node_kind *kind_of_module = g_new(enum node_kind, profile->modules.count);
     struct builder builder = {.profile = profile,
                               .options = options,
-                              .path_modules = g_array_set_size(path_modules, 1),
+                              .origins = g_array_set_size(origins, 1),
                               .drafts = g_array_set_size(drafts, 1),
                               .path_of_stack = path_of_stack,
                               .label_of_thread = label_of_thread,

@@ -34,8 +34,8 @@ struct calltree_options {
 };
 
 struct node {
-    u32 name;   /* a string of the profile's */
-    u32 module; /* where the name was first seen here */
+    u32 name; /* a string of the profile's */
+    u32 module;
     enum node_kind kind;
     u32 depth; /* the root's is 0 */
     u32 end;   /* the index after its last descendant */

@@ -60,8 +60,8 @@ KEEP static void vfork_child(void)
 KEEP static void vforks(void)
 {
     for (int i = 0; i < 2000; i++) {
-        if (vfork() == 0) /* NOLINT(*vfork) */
-            i ? _exit(0) : vfork_child();
+        if (vfork() == 0)                 /* NOLINT(*vfork) */
+            i ? _exit(0) : vfork_child(); /* NOLINT(*Vfork) */
         wait(NULL);
     }
 }

@@ -144,7 +144,8 @@ static void take_sample(struct engine *engine, const struct sample_record *recor
         .kernel_frames = record->frames,
         .kernel_frame_count = record->kernel_frames,
         .is_kernel_stack_cut = record->kernel_frames >= engine->kernel_depth_limit,
-        .is_walked_in_kernel = record->outcome != OUTCOME_STUCK || walk->only_frame_pointers,
+        .is_walked_in_kernel = record->outcome != OUTCOME_STUCK ||
+                               pipeline_options(engine->pipeline)->only_frame_pointers,
     };
     pipeline_store(engine->pipeline, process, &sample, walk);
 }
