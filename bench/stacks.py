@@ -15,7 +15,7 @@ PROGRAMS = {
     "sort, gzip, sha512sum": ["sh", "-c", "seq 1000000 | sort -R | gzip -9 | sha512sum"],
 }
 
-NEAR_ROOT = re.compile(r"__libc_start_main|\b_start\b|_dl_start|_dl_init|start_thread|clone3?\b")
+NEAR_ROOT = re.compile(r"__libc_start_|\b_start\b|_dl_start|_dl_init|start_thread|clone3?\b")
 USER_FRAME = re.compile(r"^\s*[0-9a-f]{1,12} ", re.MULTILINE)
 
 

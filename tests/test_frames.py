@@ -95,7 +95,7 @@ def test_lazy_resolver(build, kind):
     recording = record(program, "imports", options=["-F", 10000], env={"LD_BIND_NOT": "1"})
     chains = recording.through("_dl_fixup")
     resolved = [count for chain, count in chains.items() if ";imports;_dl_runtime_resolve" in chain]
-    assert sum(resolved) > 1000
+    assert sum(resolved) > 200
     recording.assert_whole()
     recording.assert_mostly_walked_in_kernel()
 

@@ -51,3 +51,26 @@ void array_sort_by_address(GArray *array)
     for (size_t i = 0; i < count; i++)
         memcpy(array->data + i * size, items + keys[i].index * size, size);
 }
+
+static struct span *span_at(const GArray *array, size_t index)
+{
+    return (struct span *)(array->data + index * g_array_get_element_size((GArray *)array));
+}
+
+void spans_seal(GArray *array)
+{
+    array_sort_by_address(array);
+    guint kept = 0;
+    for (guint i = 0; i < array->len; i++)
+        if (!kept || span_at(array, i)->end > span_at(array, kept - 1)->end)
+            memmove(span_at(array, kept++), span_at(array, i), g_array_get_element_size(array));
+    g_array_set_size(array, kept);
+}
+
+void *spans_find(const GArray *array, u64 address)
+{
+    size_t after = count_at_or_below(array->data, array->len,
+                                     g_array_get_element_size((GArray *)array), address);
+    return after && span_has(*span_at(array, after - 1), address) ? span_at(array, after - 1)
+                                                                  : NULL;
+}

@@ -19,7 +19,7 @@ struct cli_command {
 };
 
 extern const struct cli_command record_command, flame_command, report_command, export_command,
-    info_command;
+    info_command, symbolize_command;
 
 struct operands {
     char **words;        /* what is neither an option nor after "--" */

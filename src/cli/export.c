@@ -2,8 +2,8 @@
 #include "formats/folded.h"
 #include "sinks/output.h"
 
-static bool export(const char *input, const char *path, const struct calltree_options *options,
-                   GError **error)
+static bool export(const struct input *input, const char *path,
+                   const struct calltree_options *options, GError **error)
 {
     owned(profile) profile = input_load(input, error);
     owned(output) output = profile ? output_open_view(path, error) : NULL;
@@ -44,12 +44,13 @@ static int run(char **argv)
         [WEIGH_AUTOMATICALLY] = "auto", [WEIGH_SAMPLES] = "samples", [WEIGH_VALUE] = "value", NULL};
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    const char *input = NULL;
+    auto_input input;
+    input_init(&input);
     int weighing = 0;
-    if (!cli_parse(&export_command, argv, options, NULL, &operands, &error) ||
+    if (!cli_parse(&export_command, argv, options, input.options, &operands, &error) ||
         !check_format(format, &error) ||
         !cli_choose("--weight", weight, weighings, &weighing, &error) ||
-        !input_path(&operands, &input, &error))
+        !input_finish(&input, &operands, &error))
         return cli_misused(&export_command, error);
 
     struct calltree_options folding = {
@@ -58,8 +59,9 @@ static int run(char **argv)
         .suffixes = {[NODE_KERNEL] = marks_kernel || marks_all ? "_[k]" : NULL,
                      [NODE_GENERATED] = marks_jit || marks_all ? "_[j]" : NULL},
     };
-    return export(input, output ? output : "-", &folding, &error) ? EXIT_SUCCESS
-                                                                  : cli_fail(error, STATUS_FAILURE);
+    return export(&input, output ? output : "-", &folding, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error, STATUS_FAILURE);
 }
 
 const struct cli_command export_command = {

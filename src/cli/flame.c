@@ -38,7 +38,7 @@ static int draw_target(const struct target *target, const char *path)
     g_autoptr(GError) error = NULL;
     if (!output_check(path, &error))
         return cli_fail(error, STATUS_LAUNCH_FAILURE);
-    auto_recorded recorded = record_target(target, DEFAULT_RECORDING, true);
+    auto_recorded recorded = record_target(target, DEFAULT_RECORDING, path);
     if (!recorded.profile)
         return recorded.status;
     if (!draw(recorded.profile, recorded.quality, path, &error))
@@ -48,7 +48,7 @@ static int draw_target(const struct target *target, const char *path)
     return recorded.status;
 }
 
-static int draw_file(const char *input, const char *path, bool is_quiet)
+static int draw_file(const struct input *input, const char *path, bool is_quiet)
 {
     g_autoptr(GError) error = NULL;
     owned(profile) profile = input_load(input, &error);
@@ -77,12 +77,13 @@ static int run(char **argv)
     if (!cli_parse(&flame_command, argv, options, target.options, &operands, &error))
         return cli_misused(&flame_command, error);
 
-    const char *path = output ? output : DEFAULT_GRAPH, *input = NULL;
+    const char *path = output ? output : DEFAULT_GRAPH;
+    struct input input = {.debug_directories = target.debug_directories};
     if (!check_name(path, &error) ||
         !(operands.after_dashes ? target_finish(&target, &operands, &error)
-                                : input_path(&operands, &input, &error)))
+                                : input_finish(&input, &operands, &error)))
         return cli_misused(&flame_command, error);
-    return input ? draw_file(input, path, target.is_quiet) : draw_target(&target, path);
+    return input.path ? draw_file(&input, path, target.is_quiet) : draw_target(&target, path);
 }
 
 const struct cli_command flame_command = {

@@ -2,9 +2,9 @@
 #include "sinks/output.h"
 #include "views/summary.h"
 
-static bool describe(const char *path, bool as_json, GError **error)
+static bool describe(const struct input *input, bool as_json, GError **error)
 {
-    owned(profile) profile = input_load(path, error);
+    owned(profile) profile = input_load(input, error);
     owned(output) output = profile ? output_open_view("-", error) : NULL;
     if (!output)
         return false;
@@ -23,11 +23,12 @@ static int run(char **argv)
     };
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    const char *path = NULL;
-    if (!cli_parse(&info_command, argv, options, NULL, &operands, &error) ||
-        !input_path(&operands, &path, &error))
+    auto_input input;
+    input_init(&input);
+    if (!cli_parse(&info_command, argv, options, input.options, &operands, &error) ||
+        !input_finish(&input, &operands, &error))
         return cli_misused(&info_command, error);
-    return describe(path, as_json, &error) ? EXIT_SUCCESS : cli_fail(error, STATUS_FAILURE);
+    return describe(&input, as_json, &error) ? EXIT_SUCCESS : cli_fail(error, STATUS_FAILURE);
 }
 
 const struct cli_command info_command = {

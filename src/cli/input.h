@@ -1,13 +1,23 @@
 /* The FILE operand of the commands that read a profile. */
 #pragma once
 
-#include "cli/cli.h"
-#include "profile/profile.h"
+#include "cli/naming.h"
 
 #define DEFAULT_RECORDING "profile.wick"
 
-/* The one file that the operands name, or the default. It is borrowed from them. */
-bool input_path(const struct operands *operands, const char **path, GError **error);
+struct input {
+    const char *path; /* borrowed from the operands */
+    char **debug_directories;
+    GOptionEntry options[2];
+};
 
-/* Reads the profile, names whatever lacks a name, and says on stderr if it is damaged. */
-struct profile *input_load(const char *path, GError **error);
+/* Points `options` at the members. */
+void input_init(struct input *input);
+void input_clear(struct input *input);
+#define auto_input __attribute__((cleanup(input_clear))) struct input
+
+/* Takes the one file that the operands name, or the default. */
+bool input_finish(struct input *input, const struct operands *operands, GError **error);
+
+/* Reads the profile, names it as well as can be done here, and says on stderr if it is damaged. */
+struct profile *input_load(const struct input *input, GError **error);

@@ -6,7 +6,8 @@
 #include "cli/cli.h"
 
 static const struct cli_command *const commands[] = {
-    &flame_command, &record_command, &report_command, &export_command, &info_command,
+    &flame_command,  &record_command, &report_command,
+    &export_command, &info_command,   &symbolize_command,
 };
 
 static void write_usage(FILE *out)
@@ -15,7 +16,7 @@ static void write_usage(FILE *out)
           "Usage: wick COMMAND [OPTION...]\n\n",
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(out, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
     fputs("\nTo start: sudo wick flame -- ./program\n"
           "For a command's options: wick COMMAND --help\n",
           out);

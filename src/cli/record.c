@@ -18,7 +18,7 @@ static int run(char **argv)
         return cli_misused(&record_command, error);
 
     const char *path = output ? output : DEFAULT_RECORDING;
-    auto_recorded recorded = record_target(&target, path, false);
+    auto_recorded recorded = record_target(&target, path, NULL);
     if (recorded.is_written && !target.is_quiet && !g_str_equal(path, "-"))
         cli_say("wrote %s", path);
     return recorded.status;

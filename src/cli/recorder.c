@@ -1,11 +1,12 @@
 #include "cli/recorder.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "cli/naming.h"
 #include "engines/command.h"
 #include "engines/engine.h"
-#include "pipeline/namer.h"
 #include "profile/recording.h"
 #include "sinks/output.h"
 #include "views/status.h"
@@ -31,9 +32,10 @@ struct recorder {
     struct engine *engine;
     struct recording_writer *writer;
     struct status *status;
+    struct late_names *late_names;
 
     guint counted, flushed; /* of the profile's samples */
-    bool is_paused;
+    bool is_paused, was_paused;
     u64 cpu_time_at_pause, cpu_time_paused;
 };
 
@@ -46,6 +48,7 @@ void recorded_clear(struct recorded *recorded)
 static void recorder_clear(struct recorder *recorder)
 {
     g_clear_pointer(&recorder->status, status_free);
+    g_clear_pointer(&recorder->late_names, late_names_free);
     g_clear_pointer(&recorder->writer, recording_writer_free);
     g_clear_pointer(&recorder->engine, engine_free);
     g_clear_pointer(&recorder->pipeline, pipeline_free);
@@ -61,6 +64,13 @@ static void raise_file_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* When the command closes a stream, its other end must see that. */
+static void let_go_of(int stream)
+{
+    auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(nothing, stream);
+}
+
 static bool start(struct recorder *recorder, const struct command_options *launch, const char *path,
                   GError **error)
 {
@@ -68,16 +78,19 @@ static bool start(struct recorder *recorder, const struct command_options *launc
     struct profile *profile = recorder->result->profile;
     if (launch->sends_stdout_to_stderr && isatty(STDOUT_FILENO))
         return fail(error, "a recording is not text: send stdout to a file or a pipe");
-    if (!(recorder->command = command_prepare(launch, error)))
+    /* Opening a FIFO can wait, so it comes before signals are blocked. */
+    if (!(recorder->output = output_open(path, OUTPUT_RECORDING, error)) ||
+        !(recorder->command = command_prepare(launch, error)))
         return false;
     raise_file_limit();
 
-    struct pipeline_options unwinding = {(u32)target->max_depth, target->only_frame_pointers};
+    struct pipeline_options unwinding = {
+        (u32)target->max_depth, target->only_frame_pointers, {target->debug_directories, NULL}};
     struct engine_options sampling = {command_pid(recorder->command), (u32)target->frequency,
                                       target->cross_checks};
     recorder->pipeline = pipeline_new(profile, &unwinding);
-    if (!(recorder->engine = engine_new(&sampling, recorder->pipeline, error)) ||
-        !(recorder->output = output_open(path, OUTPUT_RECORDING, error)))
+    recorder->late_names = late_names_new(target->debug_directories);
+    if (!(recorder->engine = engine_new(&sampling, recorder->pipeline, error)))
         return false;
 
     g_autofree char *description = target_describe(target);
@@ -125,16 +138,12 @@ static void flush(struct recorder *recorder)
     recorder->flushed = recorder->counted;
 }
 
-static struct namer *namer_of(const struct recorder *recorder)
-{
-    return locator_namer(pipeline_locator(recorder->pipeline));
-}
-
 static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
 {
     struct recorded *result = recorder->result;
     bool shows_status = tick >= TICKS_BEFORE_STATUS && !recorder->target->is_quiet;
-    namer_exchange(namer_of(recorder), result->profile);
+    locator_collect_names(pipeline_locator(recorder->pipeline), false);
+    late_names_request(recorder->late_names, result->profile);
     take_stock(recorder);
     if (flushes)
         flush(recorder);
@@ -149,6 +158,7 @@ static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
 static void toggle_pause(struct recorder *recorder)
 {
     recorder->is_paused = !recorder->is_paused;
+    recorder->was_paused = true;
     engine_set_sampling(recorder->engine, !recorder->is_paused);
     u64 cpu_time = engine_counts(recorder->engine).cpu_time;
     if (recorder->is_paused)
@@ -184,7 +194,9 @@ static void run(struct recorder *recorder)
     u64 began = clock_now(), tick = 0, flushed_tick = 0;
     for (;;) {
         u64 now = clock_now(), next = began + (tick + 1) * TICK;
-        if (engine_wait(recorder->engine, command_fd(recorder->command), next - MIN(now, next)) &&
+        u64 timeout =
+            MIN(next - MIN(now, next), locator_patience(pipeline_locator(recorder->pipeline)));
+        if (engine_wait(recorder->engine, command_fd(recorder->command), timeout) &&
             !handle_events(recorder))
             return;
         engine_drain(recorder->engine);
@@ -203,6 +215,8 @@ static void write_summary(const struct recorder *recorder)
     struct engine_counts counts = engine_counts(recorder->engine);
     if (!recorder->target->is_quiet)
         summary_write(stderr, recorder->result->profile, recorder->result->quality);
+    if (recorder->was_paused && !recorder->target->is_quiet)
+        cli_say("  SIGUSR1 paused the sampling for part of the run");
     if (counts.lost_processes)
         cli_say("  %s processes were not sampled, because too many were alive at once",
                 format_count(counts.lost_processes).text);
@@ -217,7 +231,11 @@ static void finish(struct recorder *recorder)
     engine_stop(recorder->engine);
     status_hide(recorder->status);
     take_stock(recorder);
-    namer_finish(namer_of(recorder), result->profile);
+    locator_collect_names(pipeline_locator(recorder->pipeline), true);
+    if (late_names_fetcher(recorder->late_names)) {
+        flush(recorder);
+        naming_complete(recorder->late_names, result->profile, recorder->target->is_quiet);
+    }
     result->profile->facts.is_finished = true;
     flush(recorder);
     write_summary(recorder);
@@ -226,14 +244,12 @@ static void finish(struct recorder *recorder)
         result->is_written ? command_end(recorder->command).status : STATUS_LAUNCH_FAILURE;
 }
 
-struct recorded record_target(const struct target *target, const char *path, bool keeps_samples)
+struct recorded record_target(const struct target *target, const char *path, const char *view)
 {
     struct recorded result = {STATUS_LAUNCH_FAILURE, profile_new(), quality_new(), false};
     struct command_options launch = {target->argv, target->user, g_str_equal(path, "-")};
-    struct recorder recorder = {.target = target,
-                                .result = &result,
-                                .keeps_samples = keeps_samples,
-                                .status = status_new()};
+    struct recorder recorder = {
+        .target = target, .result = &result, .keeps_samples = view, .status = status_new()};
     g_autoptr(GError) error = NULL;
     if (!start(&recorder, &launch, path, &error)) {
         cli_fail(error, result.status);
@@ -242,6 +258,9 @@ struct recorded record_target(const struct target *target, const char *path, boo
         return result;
     }
 
+    let_go_of(STDIN_FILENO);
+    if (!view || !output_may_be_stdout(view))
+        let_go_of(STDOUT_FILENO);
     int fd = output_begin(recorder.output, &error);
     if (fd >= 0)
         recorder.writer = recording_writer_new(fd);

@@ -1,16 +1,21 @@
 #include "views/report.h"
 #include "cli/input.h"
 #include "sinks/output.h"
+#include "views/source.h"
 #include "views/status.h"
 #include "views/summary.h"
 
-static bool report(const char *path, bool as_tree, double min_percent, GError **error)
+static bool report(const struct input *input, const char *function, bool as_tree,
+                   double min_percent, GError **error)
 {
-    owned(profile) profile = input_load(path, error);
+    owned(profile) profile = input_load(input, error);
     owned(output) output = profile ? output_open_view("-", error) : NULL;
     if (!output)
         return false;
     FILE *out = output_stream(output);
+
+    if (function)
+        return source_write(out, profile, function, error) && output_finish(output, error);
 
     owned(quality) quality = quality_of(profile);
     g_autofree char *headline = summary_headline(profile, quality);
@@ -29,21 +34,25 @@ static bool report(const char *path, bool as_tree, double min_percent, GError **
 static int run(char **argv)
 {
     gboolean as_tree = false;
+    g_autofree char *function = NULL;
     double min_percent = isatty(STDOUT_FILENO) ? 0.5 : 0;
     const GOptionEntry options[] = {
         {"tree", 0, 0, G_OPTION_ARG_NONE, &as_tree, "Show an indented call tree", NULL},
+        {"source", 0, 0, G_OPTION_ARG_FILENAME, &function, "Show the source lines of this function",
+         "FUNC"},
         {"min-percent", 0, 0, G_OPTION_ARG_DOUBLE, &min_percent,
          "Leave out what has a smaller total (0.5 on a terminal, else 0)", "PERCENT"},
         G_OPTION_ENTRY_NULL,
     };
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    const char *path = NULL;
-    if (!cli_parse(&report_command, argv, options, NULL, &operands, &error) ||
-        !input_path(&operands, &path, &error))
+    auto_input input;
+    input_init(&input);
+    if (!cli_parse(&report_command, argv, options, input.options, &operands, &error) ||
+        !input_finish(&input, &operands, &error))
         return cli_misused(&report_command, error);
-    return report(path, as_tree, min_percent, &error) ? EXIT_SUCCESS
-                                                      : cli_fail(error, STATUS_FAILURE);
+    return report(&input, function, as_tree, min_percent, &error) ? EXIT_SUCCESS
+                                                                  : cli_fail(error, STATUS_FAILURE);
 }
 
 const struct cli_command report_command = {

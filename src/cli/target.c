@@ -1,5 +1,7 @@
 #include "cli/target.h"
 
+#include "cli/naming.h"
+
 enum {
     DEFAULT_FREQUENCY = 999,
     FREQUENCY_MAX = 100000, /* the kernel's timer takes no period under 10 microseconds */
@@ -26,6 +28,7 @@ void target_init(struct target *target)
                  "Keep this many of a stack's innermost frames (4096)", "FRAMES"},
                 {"user", 0, 0, G_OPTION_ARG_FILENAME, &target->user, "Run the command as this user",
                  "USER"},
+                DEBUG_DIR_OPTION(&target->debug_directories),
                 {"quiet", 'q', 0, G_OPTION_ARG_NONE, &target->is_quiet,
                  "Show no status line and no summary", NULL},
                 {"cross-check", 0, 0, G_OPTION_ARG_NONE, &target->cross_checks,
@@ -40,6 +43,7 @@ void target_clear(struct target *target)
     g_free(target->event);
     g_free(target->unwind);
     g_free(target->user);
+    g_strfreev(target->debug_directories);
 }
 
 static bool check_range(const char *option, int value, int max, GError **error)

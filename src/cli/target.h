@@ -4,12 +4,12 @@
 #include "cli/cli.h"
 
 struct target {
-    char **argv;
+    char **argv, **debug_directories;
     int frequency, max_depth;
     char *engine, *event, *unwind, *user;
     gboolean is_quiet, cross_checks;
     bool only_frame_pointers;
-    GOptionEntry options[9];
+    GOptionEntry options[10];
 };
 
 /* Sets the defaults, and points `options` at the members. */

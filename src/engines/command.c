@@ -52,11 +52,8 @@ static G_NORETURN void run_child(const struct command_options *options,
 /* The child has already inherited the mask and dispositions that wick was given. */
 static int take_over_signals(void)
 {
-    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
     sigset_t signals;
     sigfillset(&signals);
-    for (size_t i = 0; i < G_N_ELEMENTS(faults); i++)
-        sigdelset(&signals, faults[i]);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -179,7 +176,9 @@ static enum command_event relay(struct command *command, const struct signalfd_s
         return COMMAND_TOGGLE;
 
     pid_t group = getpgid(command->pid);
-    if (!is_for_group && (pid_t)info->ssi_pid != command->pid)
+    if (!is_for_group && info->ssi_code == SI_QUEUE)
+        sigqueue(command->pid, signal, (union sigval){.sival_ptr = (void *)info->ssi_ptr});
+    else if (!is_for_group && (pid_t)info->ssi_pid != command->pid)
         kill(command->pid, signal);
     /* Without wick, a command that made itself a group would have led the job's group already. */
     else if (is_for_group && group == command->pid && getpgrp() == getpid())

@@ -26,6 +26,9 @@ enum reg {
     REG_NONE = 0xff,
 };
 
+/* What glibc's setcontext() and swapcontext() hold the new context in while they switch to it. */
+#define REG_CONTEXT REG_DX
+
 #define REG_BIT(reg) (1U << (reg))
 #define REGS_ALL (REG_BIT(REG_COUNT) - 1)
 #define REGS_CALLEE_SAVED                                                                      \

@@ -55,7 +55,7 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
     case ZYDIS_CATEGORY_COND_BR:
         return FLOW_BRANCH;
     case ZYDIS_CATEGORY_RET:
-        return decoded->opcode == 0xc3 ? FLOW_RETURN : FLOW_STOP;
+        return decoded->mnemonic == ZYDIS_MNEMONIC_RET ? FLOW_RETURN : FLOW_STOP;
     default:
         return FLOW_NEXT;
     }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "base/clock.h"
 #include "object/notes.h"
@@ -10,6 +11,7 @@
 
 struct object {
     int fd;
+    int original_fd; /* the same, unless `fd` is a copy */
     struct stat status;
     GElf_Ehdr header;
     GElf_Phdr *segments;
@@ -28,7 +30,8 @@ static char *read_build_id(const struct object *object)
         if (segment->p_type != PT_NOTE || segment->p_filesz > NOTES_MAX)
             continue;
         g_autofree u8 *notes = g_malloc(segment->p_filesz);
-        ssize_t size = pread(object->fd, notes, segment->p_filesz, (off_t)segment->p_offset);
+        ssize_t size =
+            pread(object->original_fd, notes, segment->p_filesz, (off_t)segment->p_offset);
         char *id = notes_find_build_id((struct bytes){notes, (size_t)MAX(size, 0)});
         if (id)
             return id;
@@ -55,7 +58,7 @@ struct object *object_open(int fd)
     if (fd < 0)
         return NULL;
     owned(object) object = g_new0(struct object, 1);
-    object->fd = fd;
+    object->fd = object->original_fd = fd;
     if (fstat(fd, &object->status) != 0 || !read_headers(object))
         return NULL;
     return g_steal_pointer(&object);
@@ -66,6 +69,13 @@ struct object *object_open_path(const char *path)
     return object_open(path_open_regular(AT_FDCWD, path));
 }
 
+struct object *object_open_image(struct bytes image)
+{
+    auto_close int fd = memfd_create("wick-object", MFD_CLOEXEC);
+    return write(fd, image.data, image.size) == (ssize_t)image.size ? object_open(fd_steal(&fd))
+                                                                    : NULL;
+}
+
 struct object *object_open_vdso(void)
 {
     const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -73,13 +83,14 @@ struct object *object_open_vdso(void)
         return NULL;
     /* The section headers come last. */
     size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
-    auto_close int fd = memfd_create("vdso", MFD_CLOEXEC);
-    return write(fd, image, size) == (ssize_t)size ? object_open(fd_steal(&fd)) : NULL;
+    return object_open_image((struct bytes){(const u8 *)image, size});
 }
 
 void object_free(struct object *object)
 {
-    close(object->fd);
+    if (object->fd != object->original_fd)
+        close(object->fd);
+    close(object->original_fd);
     g_free(object->segments);
     g_free(object->build_id);
     g_free(object);
@@ -97,9 +108,23 @@ const struct stat *object_status(const struct object *object)
 
 bool object_is_intact(const struct object *object)
 {
+    return object->fd != object->original_fd || object_is_current(object);
+}
+
+void object_copy(struct object *object)
+{
+    auto_close int copy = memfd_create("wick-object", MFD_CLOEXEC);
+    off_t size = object->status.st_size;
+    if (sendfile(copy, object->original_fd, &(off_t){0}, (size_t)size) == size &&
+        object_is_current(object))
+        object->fd = fd_steal(&copy);
+}
+
+bool object_is_current(const struct object *object)
+{
     const struct stat *then = &object->status;
     struct stat now;
-    if (fstat(object->fd, &now) != 0 || now.st_size != then->st_size)
+    if (fstat(object->original_fd, &now) != 0 || now.st_size != then->st_size)
         return false;
     if (nanoseconds_of(now.st_ctim) == nanoseconds_of(then->st_ctim))
         return true;
@@ -112,7 +137,8 @@ bool object_is_intact(const struct object *object)
 
 bool object_is_native(const struct object *object)
 {
-    return object->header.e_machine == EM_X86_64 && object->header.e_ident[EI_CLASS] == ELFCLASS64;
+    return object && object->header.e_machine == EM_X86_64 &&
+           object->header.e_ident[EI_CLASS] == ELFCLASS64;
 }
 
 u64 object_entry(const struct object *object)
@@ -172,15 +198,22 @@ bool object_address_of_mapping(const struct object *object, struct span offsets,
     return most > 0;
 }
 
+size_t object_read_file(const struct object *object, u64 offset, void *buffer, size_t size)
+{
+    size_t done = 0;
+    for (ssize_t got = 1; done < size && got > 0; done += (size_t)MAX(got, 0))
+        got = pread(object->fd, (u8 *)buffer + done, size - done, (off_t)(offset + done));
+    return object_is_intact(object) ? done : 0;
+}
+
 size_t object_read(const struct object *object, u64 address, void *buffer, size_t size)
 {
-    const GElf_Phdr *segment = object_segment_at(object, address);
+    const GElf_Phdr *segment = object ? object_segment_at(object, address) : NULL;
     if (!segment)
         return 0;
     u64 skip = address - segment->p_vaddr;
-    ssize_t copied = pread(object->fd, buffer, MIN(size, segment->p_filesz - skip),
-                           (off_t)(segment->p_offset + skip));
-    return copied > 0 && object_is_intact(object) ? (size_t)copied : 0;
+    return object_read_file(object, segment->p_offset + skip, buffer,
+                            MIN(size, segment->p_filesz - skip));
 }
 
 static size_t read_text(const void *object, u64 address, void *buffer, size_t size)
@@ -196,5 +229,5 @@ struct text_source object_text(const struct object *object)
 Elf *object_begin_elf(const struct object *object)
 {
     elf_version(EV_CURRENT);
-    return elf_begin(object->fd, ELF_C_READ, NULL);
+    return object ? elf_begin(object->fd, ELF_C_READ, NULL) : NULL;
 }

@@ -18,6 +18,8 @@
 struct object *object_open(int fd);
 /* NULL unless `path` is a regular ELF file. */
 struct object *object_open_path(const char *path);
+/* From a copy of these bytes. */
+struct object *object_open_image(struct bytes image);
 /* The code that the running kernel maps into each 64-bit process. */
 struct object *object_open_vdso(void);
 DECLARE_DESTRUCTOR(object)
@@ -28,6 +30,10 @@ const char *object_build_id(const struct object *object);
 const struct stat *object_status(const struct object *object);
 /* Whether the file still has the content that it was opened with. */
 bool object_is_intact(const struct object *object);
+/* Whether the file that was opened still has it, even if the object has become a copy. */
+bool object_is_current(const struct object *object);
+/* Makes the object a copy in memory, which stays intact whatever happens to the file. */
+void object_copy(struct object *object);
 /* Whether the file holds code for the architecture that wick decodes. */
 bool object_is_native(const struct object *object);
 u64 object_entry(const struct object *object);
@@ -43,8 +49,10 @@ bool object_address_of_mapping(const struct object *object, struct span offsets,
 
 /* Copies what is loaded at `address`, up to the end of its segment. Nothing unless intact. */
 size_t object_read(const struct object *object, u64 address, void *buffer, size_t size);
+/* The same by offset in the file. */
+size_t object_read_file(const struct object *object, u64 offset, void *buffer, size_t size);
 struct text_source object_text(const struct object *object);
 
-/* A libelf handle of the caller's own, since a handle serves one thread. It may be NULL. */
+/* A libelf handle of the caller's own, since a handle serves one thread. Either may be NULL. */
 Elf *object_begin_elf(const struct object *object);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)

@@ -9,3 +9,6 @@
  * that neither the path nor a symbolic link on it can lead out of.
  */
 int path_open_regular(int root, const char *path);
+
+/* The same for a directory, which can then serve as a root. */
+int path_open_directory(int root, const char *path);

@@ -1,7 +1,22 @@
-/* Naming what a recorder did not get round to, because it was killed or is still running. */
+/*
+ * Names that come after the fact: those that a recorder did not get round to, and better ones from
+ * debug files that have been installed or downloaded since.
+ */
 #pragma once
 
+#include "object/debuginfod.h"
 #include "profile/profile.h"
 
-/* Leaves no location without a name. It uses a file only if that is the one that ran. */
-void name_missing_locations(struct profile *profile);
+/* Borrows `directories`, the user's folders of debug files, which may be NULL. */
+struct late_names *late_names_new(char **directories);
+DECLARE_DESTRUCTOR(late_names)
+
+/* NULL unless a debuginfod server is named. */
+struct fetcher *late_names_fetcher(struct late_names *names);
+
+/* Starts to download for each new module that has no DWARF here. It does not wait. */
+void late_names_request(struct late_names *names, const struct profile *profile);
+
+/* Ends the downloads, and leaves no location without a name. A file is used only if it is the one.
+ */
+void late_names_apply(struct late_names *names, struct profile *profile);

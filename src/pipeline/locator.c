@@ -1,6 +1,9 @@
 #include "pipeline/locator.h"
 
+#include "base/clock.h"
+#include "pipeline/jit_locator.h"
 #include "pipeline/namer.h"
+#include "process/trampolines.h"
 #include "symbols/kallsyms.h"
 
 enum {
@@ -23,17 +26,21 @@ struct locator {
     struct profile *profile;
     struct binaries *binaries;
     struct namer *namer;
+    struct jit_locator *jit;
+    GPtrArray *notes;
     struct kernel_part core, loaded;
     kernel_namer *name_in_kernel;
     const void *kernel_context;
     struct cached_site cache[1 << CACHE_BITS];
 };
 
-struct locator *locator_new(struct profile *profile)
+struct locator *locator_new(struct profile *profile, const struct debug_options *options)
 {
     struct locator *locator = g_new0(struct locator, 1);
     locator->profile = profile;
-    locator->binaries = binaries_new();
+    locator->binaries = binaries_new(options);
+    locator->jit = jit_locator_new(profile);
+    locator->notes = g_ptr_array_new_with_free_func(g_free);
     locator->namer = namer_new();
     return locator;
 }
@@ -42,6 +49,8 @@ void locator_free(struct locator *locator)
 {
     namer_free(locator->namer);
     binaries_free(locator->binaries);
+    jit_locator_free(locator->jit);
+    g_ptr_array_unref(locator->notes);
     g_free(locator);
 }
 
@@ -50,9 +59,16 @@ struct binaries *locator_binaries(struct locator *locator)
     return locator->binaries;
 }
 
-struct namer *locator_namer(struct locator *locator)
+void locator_collect_names(struct locator *locator, bool waits)
 {
-    return locator->namer;
+    profile_take_notes(locator->profile, locator->notes);
+    jit_locator_settle(locator->jit, waits);
+    (waits ? namer_finish : namer_exchange)(locator->namer, locator->profile);
+}
+
+u64 locator_patience(const struct locator *locator)
+{
+    return jit_locator_is_impatient(locator->jit) ? 5 * MILLISECOND : G_MAXUINT64;
 }
 
 static u32 add_module(struct profile *profile, enum module_kind kind, const char *path,
@@ -76,7 +92,10 @@ static const struct site *find_site(struct locator *locator, const struct proces
     if (!mapping)
         return NULL;
     if (mapping->state == MAPPING_UNOPENED)
-        binaries_open(locator->binaries, process->pid, mapping);
+        binaries_open(locator->binaries, process->pid, mapping, locator->notes);
+    struct position at = {(frame & FRAME_ADDRESS_MASK) - mapping->bias, !(frame & FRAME_EXACT)};
+    if (mapping->trampolines)
+        return code_site(trampolines_code(mapping->trampolines, process->pid), at);
     if (mapping->state != MAPPING_OPEN)
         return mapping->state == MAPPING_GENERATED ? &site_of_generated_code
                                                    : &site_of_unreadable_code;
@@ -84,10 +103,9 @@ static const struct site *find_site(struct locator *locator, const struct proces
     struct binary *binary = mapping->binary;
     if (!binary->module) {
         binary->module =
-            add_module(locator->profile, MODULE_FILE, binary->sources.path, binary->identity);
+            add_module(locator->profile, MODULE_FILE, binary->sources.file.path, binary->identity);
         namer_prepare(locator->namer, binary);
     }
-    struct position at = {(frame & FRAME_ADDRESS_MASK) - mapping->bias, !(frame & FRAME_EXACT)};
     return code_site(binary->code, at);
 }
 
@@ -118,7 +136,7 @@ static u32 add_location_without_symbols(struct locator *locator, u32 module, u64
 }
 
 u32 locator_user_location(struct locator *locator, const struct process *process,
-                          const struct walk_frame *frame)
+                          const struct walk_frame *frame, u64 time)
 {
     const struct site *site = frame->site;
     if (site->location)
@@ -127,8 +145,7 @@ u32 locator_user_location(struct locator *locator, const struct process *process
     u64 address = frame_address(frame->frame);
     const struct mapping *mapping = process_find_mapping(process, address);
     if (mapping->state == MAPPING_GENERATED)
-        return add_location_without_symbols(
-            locator, add_module(locator->profile, MODULE_GENERATED, "[jit]", NULL), 0);
+        return jit_locator_location(locator->jit, process, address, time);
     if (mapping->state == MAPPING_UNREADABLE)
         return add_location_without_symbols(
             locator,

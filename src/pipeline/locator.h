@@ -6,18 +6,22 @@
 #include "profile/profile.h"
 #include "unwind/walk.h"
 
-/* Borrows `profile`. Each new location is handed to a namer. */
-struct locator *locator_new(struct profile *profile);
+/* Borrows both. Each new location is handed to a namer. */
+struct locator *locator_new(struct profile *profile, const struct debug_options *options);
 DECLARE_DESTRUCTOR(locator)
 
 struct binaries *locator_binaries(struct locator *locator);
-struct namer *locator_namer(struct locator *locator);
+/* Puts the names that are ready into the profile or, with `waits`, all of them. */
+void locator_collect_names(struct locator *locator, bool waits);
+
+/* The longest that samples should wait before they are taken in. */
+u64 locator_patience(const struct locator *locator);
 
 /* Opens the frame's file if need be. NULL where the process has no code. */
 const struct site *locator_site(struct locator *locator, const struct process *process, u64 frame);
 
 u32 locator_user_location(struct locator *locator, const struct process *process,
-                          const struct walk_frame *frame);
+                          const struct walk_frame *frame, u64 time);
 
 /* Says how to name a kernel address. The name may be NULL, and need last only until the next call.
  */

@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include "base/naming.h"
+
 enum {
     /* Low enough to give way to the target; an idle-class thread could wait for seconds. */
     NICENESS = 10
@@ -11,28 +13,54 @@ struct request {
     u32 location; /* 0 if only the symbols are to be read */
     const struct binary *binary;
     u64 address;
-    const char *name; /* the answer */
+    guint frames_end; /* of its answer */
+};
+
+struct batch {
+    GArray *requests, *frames;
+    GPtrArray *notes;
 };
 
 struct namer {
     GThread *thread;
     pid_t thread_id;
-    /* Arrays of requests go to the thread and come back answered. An empty one tells it to end. */
+    /* Batches go to the thread and come back answered. An empty one tells it to end. */
     GAsyncQueue *questions, *answers;
-    GArray *unsent;
+    struct batch *unsent;
     guint outstanding;
-    GHashTable *symbolizers; /* the thread's own */
+    /* The thread's own. */
+    GHashTable *symbolizers;
+    GPtrArray *notes;
 };
 
-static void answer(struct namer *namer, struct request *request)
+static struct batch *new_batch(void)
+{
+    struct batch *batch = g_new(struct batch, 1);
+    *batch = (struct batch){g_array_new(false, false, sizeof(struct request)),
+                            g_array_new(false, false, sizeof(struct source_frame)),
+                            g_ptr_array_new_with_free_func(g_free)};
+    return batch;
+}
+
+static void batch_free(void *pointer)
+{
+    struct batch *batch = pointer;
+    g_array_unref(batch->requests);
+    g_array_unref(batch->frames);
+    g_ptr_array_unref(batch->notes);
+    g_free(batch);
+}
+
+static void answer(struct namer *namer, struct request *request, GArray *frames)
 {
     struct symbolizer *symbolizer = g_hash_table_lookup(namer->symbolizers, request->binary);
     if (!symbolizer) {
-        symbolizer = symbolizer_new(&request->binary->sources);
+        symbolizer = symbolizer_new(&request->binary->sources, namer->notes);
         g_hash_table_insert(namer->symbolizers, (void *)request->binary, symbolizer);
     }
     if (request->location)
-        request->name = symbolizer_name(symbolizer, request->address);
+        symbolizer_describe(symbolizer, request->address, frames);
+    request->frames_end = frames->len;
 }
 
 static void *work(void *context)
@@ -40,19 +68,16 @@ static void *work(void *context)
     struct namer *namer = context;
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     g_atomic_int_set(&namer->thread_id, gettid());
-    for (;;) {
-        g_autoptr(GArray) batch = g_async_queue_pop(namer->questions);
-        if (!batch->len)
-            return NULL;
-        for (guint i = 0; i < batch->len; i++)
-            answer(namer, &g_array_index(batch, struct request, i));
-        g_async_queue_push(namer->answers, g_steal_pointer(&batch));
+    struct batch *batch = NULL;
+    while ((batch = g_async_queue_pop(namer->questions))->requests->len) {
+        for (guint i = 0; i < batch->requests->len; i++)
+            answer(namer, &g_array_index(batch->requests, struct request, i), batch->frames);
+        while (namer->notes->len)
+            g_ptr_array_add(batch->notes, g_ptr_array_steal_index(namer->notes, 0));
+        g_async_queue_push(namer->answers, batch);
     }
-}
-
-static GArray *new_batch(void)
-{
-    return g_array_new(false, false, sizeof(struct request));
+    batch_free(batch);
+    return NULL;
 }
 
 struct namer *namer_new(void)
@@ -60,7 +85,8 @@ struct namer *namer_new(void)
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
         .questions = g_async_queue_new(),
-        .answers = g_async_queue_new_full((GDestroyNotify)g_array_unref),
+        .answers = g_async_queue_new_full(batch_free),
+        .notes = g_ptr_array_new_with_free_func(g_free),
         .unsent = new_batch(),
         .symbolizers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbolizer_free),
     };
@@ -75,14 +101,15 @@ void namer_free(struct namer *namer)
     }
     g_async_queue_unref(namer->questions);
     g_async_queue_unref(namer->answers);
-    g_array_unref(namer->unsent);
+    batch_free(namer->unsent);
+    g_ptr_array_unref(namer->notes);
     g_hash_table_unref(namer->symbolizers);
     g_free(namer);
 }
 
 static void send_requests(struct namer *namer)
 {
-    if (!namer->unsent->len)
+    if (!namer->unsent->requests->len)
         return;
     if (!namer->thread)
         namer->thread = g_thread_new("wick-names", work, namer);
@@ -93,8 +120,8 @@ static void send_requests(struct namer *namer)
 
 void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address)
 {
-    struct request request = {location, binary, address, NULL};
-    g_array_append_val(namer->unsent, request);
+    struct request request = {location, binary, address, 0};
+    g_array_append_val(namer->unsent->requests, request);
 }
 
 void namer_prepare(struct namer *namer, const struct binary *binary)
@@ -103,16 +130,31 @@ void namer_prepare(struct namer *namer, const struct binary *binary)
     send_requests(namer);
 }
 
+static void store(struct profile *profile, struct batch *batch)
+{
+    for (guint i = 0, next = 0; i < batch->requests->len; i++) {
+        const struct request *request = &g_array_index(batch->requests, struct request, i);
+        u32 id = 0;
+        for (; next < request->frames_end; next++) {
+            const struct source_frame *source =
+                &g_array_index(batch->frames, struct source_frame, next);
+            struct frame frame = {profile_add_string(profile, source->name), 0, source->line, id};
+            frame.file = source->file ? profile_add_string(profile, source->file) : 0;
+            id = profile_add_frame(profile, frame);
+        }
+        if (id && id != profile_frame_of(profile, request->location))
+            profile_name_location(profile, request->location, id);
+    }
+    profile_take_notes(profile, batch->notes);
+}
+
 static void collect(struct namer *namer, struct profile *profile, void *(*pop)(GAsyncQueue *))
 {
     send_requests(namer);
-    for (GArray *batch; namer->outstanding && (batch = pop(namer->answers)); namer->outstanding--) {
-        for (guint i = 0; i < batch->len; i++) {
-            const struct request *request = &g_array_index(batch, struct request, i);
-            if (request->location)
-                profile_name_function(profile, request->location, request->name);
-        }
-        g_array_unref(batch);
+    for (struct batch *batch; namer->outstanding && (batch = pop(namer->answers));
+         namer->outstanding--) {
+        store(profile, batch);
+        batch_free(batch);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "pipeline/pipeline.h"
 
+#include "process/procfs.h"
+
 struct thread_key {
     u32 pid, tid;
     char name[TASK_NAME_SIZE], process_name[TASK_NAME_SIZE];
@@ -30,13 +32,20 @@ static const struct site *resolve(void *context, u64 frame)
     return locator_site(pipeline->locator, pipeline->process, frame);
 }
 
+static size_t read_memory(const void *context, u64 address, void *buffer, size_t size)
+{
+    const struct pipeline *pipeline = context;
+    return process_read_memory(pipeline->process->pid, address, buffer, size);
+}
+
 struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_options *options)
 {
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     pipeline->profile = profile;
     pipeline->options = *options;
-    pipeline->locator = locator_new(profile);
+    pipeline->locator = locator_new(profile, &pipeline->options.debug);
     pipeline->walk = (struct walk){.resolve = resolve,
+                                   .memory = {read_memory, pipeline},
                                    .context = pipeline,
                                    .max_depth = options->max_depth,
                                    .only_frame_pointers = options->only_frame_pointers,
@@ -145,7 +154,8 @@ void pipeline_store(struct pipeline *pipeline, const struct process *process,
     if (walk && walk->cut)
         descend_into_cut(pipeline, walk->cut);
     for (u32 i = walk ? walk->count : 0; i-- > 0;)
-        descend(pipeline, locator_user_location(pipeline->locator, process, &walk->frames[i]));
+        descend(pipeline,
+                locator_user_location(pipeline->locator, process, &walk->frames[i], sample->time));
 
     if (sample->is_kernel_stack_cut)
         descend_into_cut(pipeline, CUT_KERNEL_DEPTH);
@@ -155,7 +165,7 @@ void pipeline_store(struct pipeline *pipeline, const struct process *process,
     for (u32 i = kernel_count; i-- > 0;)
         descend(pipeline, locator_kernel_location(pipeline->locator, sample->kernel_frames[i]));
 
-    struct sample stored = {.time = sample->time,
+    struct sample stored = {.time = sample->time - sample->start_time,
                             .weight = sample->weight,
                             .stack = innermost(pipeline).stack,
                             .thread = find_thread(pipeline, process->pid, sample),

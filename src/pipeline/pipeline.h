@@ -10,6 +10,7 @@ enum {
 struct pipeline_options {
     u32 max_depth;
     bool only_frame_pointers;
+    struct debug_options debug;
 };
 
 /* What is known of a sample's user stack: frames that compact rules found, a snapshot, or both. */
@@ -22,7 +23,9 @@ struct raw_stack {
 };
 
 struct raw_sample {
-    u64 time, weight;
+    u64 time;       /* on the clock that mappings are on */
+    u64 start_time; /* of the recording, on that clock */
+    u64 weight;
     u32 event;
     u32 tid;
     const char *thread_name, *process_name; /* of TASK_NAME_SIZE bytes */

@@ -3,16 +3,27 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "object/paths.h"
+#include "process/procfs.h"
+#include "process/trampolines.h"
+
+enum {
+    COPY_MAX = 8 << 20,
+    ALL_COPIES_MAX = 128 << 20,
+};
 
 struct binaries {
+    const struct debug_options *options;
+    u64 copied;
+    GPtrArray *trampolines;
     GHashTable *by_key;
     GPtrArray *all; /* sites point into a binary even after a newer file has taken its key */
 };
 
-struct binaries *binaries_new(void)
+struct binaries *binaries_new(const struct debug_options *options)
 {
-    struct binaries *binaries = g_new(struct binaries, 1);
+    struct binaries *binaries = g_new0(struct binaries, 1);
+    binaries->options = options;
+    binaries->trampolines = g_ptr_array_new_with_free_func((GDestroyNotify)trampolines_free);
     binaries->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     binaries->all = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
     return binaries;
@@ -22,6 +33,7 @@ void binaries_free(struct binaries *binaries)
 {
     g_hash_table_unref(binaries->by_key);
     g_ptr_array_unref(binaries->all);
+    g_ptr_array_unref(binaries->trampolines);
     g_free(binaries);
 }
 
@@ -58,7 +70,7 @@ static void attach(struct mapping *mapping, struct binary *binary)
     struct span offsets = {mapping->offset,
                            mapping->offset + mapping->span.end - mapping->span.start};
     u64 address = 0;
-    if (!binary || !object_address_of_mapping(binary->sources.object, offsets, &address))
+    if (!binary || !object_address_of_mapping(binary->sources.file.object, offsets, &address))
         return;
     mapping->state = MAPPING_OPEN;
     mapping->binary = binary;
@@ -67,10 +79,15 @@ static void attach(struct mapping *mapping, struct binary *binary)
 
 static struct binary *find_known(const struct binaries *binaries, const struct mapping *mapping)
 {
+    if (mapping->is_anonymous)
+        return NULL;
     g_autofree char *key = key_of(mapping);
     struct binary *binary = g_hash_table_lookup(binaries->by_key, key);
-    const struct object *object = binary ? binary->sources.object : NULL;
-    return object && is_mapped_file(object, mapping) && object_is_intact(object) ? binary : NULL;
+    const struct object *object = binary ? binary->sources.file.object : NULL;
+    return object && is_mapped_file(object, mapping) &&
+                   (mapping->build_id ? object_is_intact(object) : object_is_current(object))
+               ? binary
+               : NULL;
 }
 
 void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
@@ -78,48 +95,75 @@ void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
     attach(mapping, find_known(binaries, mapping));
 }
 
-static struct object *accept_file(int fd, const struct mapping *mapping)
-{
-    owned(object) object = object_open(fd);
-    return object && is_mapped_file(object, mapping) ? g_steal_pointer(&object) : NULL;
-}
-
 /* The process may be gone, or its id may name another by now: each candidate has to prove itself.
  */
-static struct object *find_file(u32 pid, const struct mapping *mapping)
+static struct object *find_file(u32 pid, const struct mapping *mapping, GPtrArray *notes)
 {
     if (is_vdso(mapping))
         return object_open_vdso();
-    if (*mapping->path != '/')
-        return NULL;
-    g_autofree char *mapped = g_strdup_printf("/proc/%u/map_files/%llx-%llx", pid,
-                                              mapping->span.start, mapping->span.end);
-    struct object *object = accept_file(path_open_regular(AT_FDCWD, mapped), mapping);
-    if (object)
-        return object;
-
-    g_autofree char *root_link = g_strdup_printf("/proc/%u/root", pid);
-    auto_close int root = open(root_link, O_PATH | O_CLOEXEC);
-    object = accept_file(path_open_regular(root, mapping->path), mapping);
-    return object ? object : accept_file(path_open_regular(AT_FDCWD, mapping->path), mapping);
+    bool has_seen_other = false;
+    for (unsigned way = 0; *mapping->path == '/' && way < PROCFS_WAYS_TO_FILE; way++) {
+        owned(object) object = object_open(procfs_open_mapped(pid, mapping, way));
+        if (object && is_mapped_file(object, mapping))
+            return g_steal_pointer(&object);
+        has_seen_other |= object != NULL;
+    }
+    if (has_seen_other)
+        g_ptr_array_add(
+            notes, g_strdup_printf("%s was not used: %s", mapping->path,
+                                   mapping->build_id
+                                       ? "its build id does not match that of the file that ran"
+                                       : "it has changed since it ran"));
+    return NULL;
 }
 
-static struct binary *open_new(struct binaries *binaries, u32 pid, const struct mapping *mapping)
+/* Package managers replace files. It is a developer's own that get rebuilt in place. */
+static void copy_if_volatile(struct binaries *binaries, struct object *object, const char *path)
 {
-    struct object *object = find_file(pid, mapping);
-    struct binary *binary = object ? binary_new(object, mapping->path) : NULL;
+    u64 size = (u64)object_status(object)->st_size;
+    if (*path != '/' || g_str_has_prefix(path, "/usr/") || size > COPY_MAX ||
+        binaries->copied + size > ALL_COPIES_MAX)
+        return;
+    object_copy(object);
+    binaries->copied += size;
+}
+
+static struct binary *open_new(struct binaries *binaries, u32 pid, const struct mapping *mapping,
+                               GPtrArray *notes)
+{
+    struct object *object = find_file(pid, mapping, notes);
+    if (!object)
+        return NULL;
+    copy_if_volatile(binaries, object, mapping->path);
+    int root = procfs_open_root(pid);
+    struct binary *binary =
+        binary_new(object, &(struct debug_search){binaries->options, mapping->path,
+                                                  .root = root < 0 ? AT_FDCWD : root});
     if (binary) {
+        while (binary->notes->len)
+            g_ptr_array_add(notes, g_ptr_array_steal_index(binary->notes, 0));
         g_ptr_array_add(binaries->all, binary);
         g_hash_table_insert(binaries->by_key, key_of(mapping), binary);
     }
     return binary;
 }
 
-void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping)
+static void open_generated(struct binaries *binaries, u32 pid, struct mapping *mapping)
 {
-    /* JIT compilers map their code twice through a memfd, once to write it and once to run it. */
-    bool may_be_generated = !mapping->build_id && g_str_has_prefix(mapping->path, "/memfd:");
-    mapping->state = may_be_generated ? MAPPING_GENERATED : MAPPING_UNREADABLE;
+    mapping->state = MAPPING_GENERATED;
+    mapping->trampolines = trampolines_find(pid, mapping->span);
+    if (mapping->trampolines)
+        g_ptr_array_add(binaries->trampolines, mapping->trampolines);
+}
+
+void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping, GPtrArray *notes)
+{
+    mapping->state = MAPPING_UNREADABLE;
     struct binary *binary = find_known(binaries, mapping);
-    attach(mapping, binary ? binary : open_new(binaries, pid, mapping));
+    if (!mapping->is_anonymous)
+        attach(mapping, binary ? binary : open_new(binaries, pid, mapping, notes));
+    /* JIT compilers map their code twice through a memfd, once to write it and once to run it. */
+    if (mapping->is_anonymous || (mapping->state != MAPPING_OPEN && !mapping->build_id &&
+                                  g_str_has_prefix(mapping->path, "/memfd:")))
+        open_generated(binaries, pid, mapping);
 }

@@ -4,11 +4,12 @@
 #include "process/binary.h"
 #include "process/mapping.h"
 
-struct binaries *binaries_new(void);
+/* Borrows `options`. */
+struct binaries *binaries_new(const struct debug_options *options);
 DECLARE_DESTRUCTOR(binaries)
 
-/* Settles the state of an unopened mapping of process `pid`. */
-void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping);
+/* Settles an unopened mapping of process `pid`, and notes what it had to pass over. */
+void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping, GPtrArray *notes);
 
 /* Opens the mapping only if that costs nothing, because its file is open already. */
 void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping);

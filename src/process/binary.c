@@ -10,7 +10,7 @@ enum {
 
 struct holder {
     struct binary binary;
-    struct object *object, *debug;
+    struct object *object;
     struct cfi *cfi;
     /* The owners of the tables' bytes. */
     Elf *elf, *debug_elf;
@@ -61,39 +61,45 @@ static struct cfi_sections read_tables(struct holder *holder)
     return sections;
 }
 
-struct binary *binary_new(struct object *object, const char *path)
+struct binary *binary_new(struct object *object, const struct debug_search *search)
 {
     struct holder *holder = g_new0(struct holder, 1);
+    struct binary *binary = &holder->binary;
     holder->object = object;
-    holder->debug = debugfile_open(object);
-    holder->elf = object_begin_elf(object);
-    holder->debug_elf = holder->debug ? object_begin_elf(holder->debug) : NULL;
-    holder->path = g_strdup(path);
-    holder->identity = identify(object);
+    holder->path = g_strdup(search->path);
+    binary->identity = holder->identity = object ? identify(object) : g_strdup(search->build_id);
+    binary->notes = g_ptr_array_new_with_free_func(g_free);
+    binary->sources.file = (struct debug_search){
+        search->options, holder->path, binary_build_id_in(binary->identity), object, search->root};
+    if (!object_has_dwarf(object))
+        binary->sources.debug = debugfile_find(&binary->sources.file, binary->notes);
 
+    holder->elf = object_begin_elf(object);
+    holder->debug_elf = object_begin_elf(binary->sources.debug.object);
     struct cfi_sections sections =
         object_is_native(object) ? read_tables(holder) : (struct cfi_sections){0};
-    holder->cfi = cfi_new(&sections);
-    struct code_description description = {holder->cfi, object_text(object),
-                                           object_code_span(object), object_entry(object)};
-    holder->binary = (struct binary){.sources = {holder->path, object, holder->debug, holder->cfi},
-                                     .identity = holder->identity,
-                                     .code = code_new(&description)};
+    binary->sources.cfi = holder->cfi = cfi_new(&sections);
+    if (!object)
+        return binary;
+    binary->code = code_new(&(struct code_description){
+        holder->cfi, object_text(object), object_code_span(object), object_entry(object)});
     if (object_is_intact(object))
-        return &holder->binary;
-    binary_free(&holder->binary);
+        return binary;
+    binary_free(binary);
     return NULL;
 }
 
 void binary_free(struct binary *binary)
 {
     struct holder *holder = (struct holder *)binary;
-    code_free(binary->code);
+    g_clear_pointer(&binary->code, code_free);
+    g_ptr_array_unref(binary->notes);
     cfi_free(holder->cfi);
     elf_end(holder->elf);
     elf_end(holder->debug_elf);
-    g_clear_pointer(&holder->debug, object_free);
-    object_free(holder->object);
+    debug_file_clear(&binary->sources.debug);
+    fd_clear(&binary->sources.file.root);
+    g_clear_pointer(&holder->object, object_free);
     g_free(holder->header_copy);
     g_free(holder->eh_frame_copy);
     g_free(holder->path);
@@ -101,11 +107,15 @@ void binary_free(struct binary *binary)
     g_free(holder);
 }
 
-struct binary *binary_reopen(const char *path, const char *identity)
+struct object *binary_reopen_object(const char *path, const char *identity)
 {
     owned(object) object =
         g_str_equal(path, VDSO_PATH) ? object_open_vdso() : object_open_path(path);
     g_autofree char *found = object ? identify(object) : NULL;
-    return found && g_str_equal(found, identity) ? binary_new(g_steal_pointer(&object), path)
-                                                 : NULL;
+    return found && g_str_equal(found, identity) ? g_steal_pointer(&object) : NULL;
+}
+
+const char *binary_build_id_in(const char *identity)
+{
+    return identity[strspn(identity, "0123456789abcdef")] ? "" : identity;
 }

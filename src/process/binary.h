@@ -10,12 +10,19 @@ struct binary {
     struct symbol_sources sources; /* never change, so any thread may use them */
     const char *identity;          /* as in struct module */
     struct code *code;             /* for the thread that unwinds */
+    GPtrArray *notes;              /* on debug files that did not fit */
     u32 module;                    /* for the owner's use */
 };
 
-/* Takes over `object`, and copies its unwind tables. NULL if the file changed meanwhile. */
-struct binary *binary_new(struct object *object, const char *path);
+/*
+ * Takes over `object` and the root in `search`, finds the debug file, and copies the unwind tables.
+ * NULL if the file changed meanwhile. For naming alone, `object` may be NULL.
+ */
+struct binary *binary_new(struct object *object, const struct debug_search *search);
 DECLARE_DESTRUCTOR(binary)
 
 /* The file at `path`, if it is the one that had this identity; else NULL. */
-struct binary *binary_reopen(const char *path, const char *identity);
+struct object *binary_reopen_object(const char *path, const char *identity);
+
+/* "" if the identity is not a build id. */
+const char *binary_build_id_in(const char *identity);

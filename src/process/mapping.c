@@ -10,8 +10,7 @@ void mapping_set_name(struct mapping *mapping, const char *name)
     size_t length = strlen(name) - (g_str_has_suffix(name, deleted) ? strlen(deleted) : 0);
     g_autofree char *path = g_strndup(name, length);
     mapping->path = g_intern_string(path);
-    mapping->state = *path ? MAPPING_UNOPENED : MAPPING_GENERATED;
+    mapping->is_anonymous = !*path;
     for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++)
-        if (g_str_has_prefix(path, anonymous[i]))
-            mapping->state = MAPPING_GENERATED;
+        mapping->is_anonymous |= g_str_has_prefix(path, anonymous[i]);
 }

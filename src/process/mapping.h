@@ -17,12 +17,14 @@ struct mapping {
     /* Interned. The kernel gives either the build id or the device and inode. */
     const char *path, *build_id;
     u64 device, inode;
+    bool is_anonymous;
 
     enum mapping_state state;
     /* Once open: */
     struct binary *binary;
-    u64 bias; /* a run-time address less its link-time address */
+    u64 bias;                        /* a run-time address less its link-time address */
+    struct trampolines *trampolines; /* if it is generated, and of that kind */
 };
 
-/* Sets `path` and `state` from the name that the kernel shows for the mapping. */
+/* Sets `path` and `is_anonymous` from the name that the kernel shows for the mapping. */
 void mapping_set_name(struct mapping *mapping, const char *name);

@@ -49,14 +49,16 @@ static struct process *find_followed(const struct processes *processes, u32 pid)
     return process && process->is_followed ? process : NULL;
 }
 
-static struct process *start(struct processes *processes, u32 pid, bool is_followed)
+static struct process *start(struct processes *processes, u32 pid, bool is_followed, u64 time)
 {
     struct process *process = g_new(struct process, 1);
     *process = (struct process){.pid = pid,
                                 .mappings = g_array_new(false, false, sizeof(struct mapping)),
                                 .version = ++processes->versions,
+                                .start_time = time,
                                 .is_followed = is_followed,
                                 .thread_count = 1};
+    process->serial = process->version;
     g_hash_table_insert(processes->by_pid, GUINT_TO_POINTER(pid), process);
     return process;
 }
@@ -100,7 +102,7 @@ static void apply_fork(struct processes *processes, const struct change *change)
             parent->thread_count++;
         return;
     }
-    struct process *child = start(processes, change->pid, parent);
+    struct process *child = start(processes, change->pid, parent, change->time);
     process_set_mappings(processes, child, parent ? parent->mappings : NULL);
 }
 
@@ -115,7 +117,8 @@ static void apply(struct processes *processes, const struct change *change)
         }
         break;
     case CHANGE_EXEC:
-        start(processes, change->pid, change->time >= processes->lossy_until);
+        start(processes, change->pid, change->time >= processes->lossy_until,
+              process ? process->start_time : change->time);
         break;
     case CHANGE_FORK:
         apply_fork(processes, change);
@@ -167,7 +170,7 @@ struct process *processes_get(struct processes *processes, u32 pid)
 {
     struct process *process = find(processes, pid);
     if (!process)
-        process = start(processes, pid, false);
+        process = start(processes, pid, false, 0);
     process->last_seen = processes->now;
     return process;
 }

@@ -22,6 +22,8 @@ struct change {
 
 struct process {
     u32 pid;
+    u64 serial;       /* is never the same for two processes, or for two programs of one */
+    u64 start_time;   /* of its id; 0 if not known */
     GArray *mappings; /* of struct mapping, in order of address */
     u64 version;      /* changes with the mappings, and is never the same for two processes */
     /*
@@ -29,7 +31,7 @@ struct process {
      * mappings are then only as good as the last that were set.
      */
     bool is_followed;
-    u32 generation_read; /* for the engine's use */
+    u64 generation_read, moves_read; /* for the engine's use */
     /* private */
     u32 thread_count;
     u64 last_seen;

@@ -1,11 +1,14 @@
 #include "process/procfs.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "process/mapping.h"
+#include "object/paths.h"
 
 /* In a new PID namespace, /proc can still be the outer one's, where ids mean other processes. */
 static bool is_own_namespace(void)
@@ -44,6 +47,55 @@ GArray *procfs_read_mappings(u32 pid)
     }
     free(line);
     return mappings;
+}
+
+static bool is_same_place(int directory, const char *path)
+{
+    struct statx one, other;
+    return statx(directory, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &one) == 0 &&
+           statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &other) == 0 &&
+           one.stx_mnt_id == other.stx_mnt_id && one.stx_ino == other.stx_ino;
+}
+
+int procfs_open_root(u32 pid)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%u/root", pid);
+    auto_close int root = is_own_namespace() ? path_open_directory(AT_FDCWD, link) : -1;
+    return root < 0 || is_same_place(root, "/") ? -1 : fd_steal(&root);
+}
+
+int procfs_open_mapped(u32 pid, const struct mapping *mapping, unsigned way)
+{
+    if (way == 0) {
+        g_autofree char *link = g_strdup_printf("/proc/%u/map_files/%llx-%llx", pid,
+                                                mapping->span.start, mapping->span.end);
+        return path_open_regular(AT_FDCWD, link);
+    }
+    auto_close int root = way == 1 ? procfs_open_root(pid) : AT_FDCWD;
+    return path_open_regular(root, mapping->path);
+}
+
+size_t process_read_memory(u32 pid, u64 address, void *buffer, size_t size)
+{
+    ssize_t got = process_vm_readv((pid_t)pid, &(struct iovec){buffer, size}, 1,
+                                   &(struct iovec){(void *)address, size}, 1, 0);
+    return (size_t)MAX(got, 0);
+}
+
+struct process_identity procfs_identity(u32 pid)
+{
+    struct process_identity identity = {pid, geteuid()};
+    g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
+    g_autoptr(FILE) file = is_own_namespace() ? fopen(path, "re") : NULL;
+    /* Each line ends in the number that is wanted: the innermost id, and the user for files. */
+    for (char line[512]; file && fgets(line, sizeof line, file);) {
+        const char *last = strrchr(line, '\t');
+        if (last && g_str_has_prefix(line, "NStgid:"))
+            identity.own_pid = (u32)strtoul(last, NULL, 10);
+        else if (last && g_str_has_prefix(line, "Uid:"))
+            identity.owner = (u32)strtoul(last, NULL, 10);
+    }
+    return identity;
 }
 
 s64 procfs_sysctl(const char *name, s64 fallback)

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/inert.h"
+#include "base/naming.h"
 
 struct profile *profile_new(void)
 {
@@ -14,6 +15,7 @@ struct profile *profile_new(void)
     intern_init(&profile->events, sizeof(struct event));
     profile->samples = g_array_new(false, false, sizeof(struct sample));
     profile->namings = g_array_new(false, false, sizeof(struct naming));
+    profile->notes = g_array_new(false, false, sizeof(u32));
     profile->location_frames = g_array_new(false, true, sizeof(u32));
     return profile;
 }
@@ -29,6 +31,7 @@ void profile_free(struct profile *profile)
     intern_clear(&profile->events);
     g_array_unref(profile->samples);
     g_array_unref(profile->namings);
+    g_array_unref(profile->notes);
     g_array_unref(profile->location_frames);
     g_free(profile);
 }
@@ -67,4 +70,33 @@ void profile_name_function(struct profile *profile, u32 location, const char *na
 {
     struct frame frame = {.name = profile_add_string(profile, name)};
     profile_name_location(profile, location, profile_add_frame(profile, frame));
+}
+
+void profile_add_note(struct profile *profile, const char *text)
+{
+    enum {
+        NOTES_MAX = 20
+    };
+    if (profile->notes->len >= NOTES_MAX)
+        return;
+    u32 note = profile_add_string(profile, text);
+    for (guint i = 0; i < profile->notes->len; i++)
+        if (g_array_index(profile->notes, u32, i) == note)
+            return;
+    g_array_append_val(profile->notes, note);
+}
+
+void profile_take_notes(struct profile *profile, GPtrArray *notes)
+{
+    for (guint i = 0; i < notes->len; i++)
+        profile_add_note(profile, notes->pdata[i]);
+    g_ptr_array_set_size(notes, 0);
+}
+
+bool profile_is_nameless(const struct profile *profile, u32 location)
+{
+    u32 path = profile_module_of(profile, location)->path;
+    u32 name = profile_frame(profile, profile_frame_of(profile, location))->name;
+    return name == path ||
+           is_name_by_address(profile_string(profile, name), profile_string(profile, path));
 }

@@ -80,6 +80,7 @@ struct profile {
     struct intern strings, modules, locations, frames, stacks, threads, events;
     GArray *samples;
     GArray *namings; /* in the order in which they were made */
+    GArray *notes;   /* strings that tell why some names are missing */
     struct facts facts;
     u64 damaged_bytes; /* of the file that it was read from */
     /* private */
@@ -101,6 +102,14 @@ u32 profile_add_cut(struct profile *profile, const char *reason);
 void profile_name_location(struct profile *profile, u32 location, u32 frame);
 /* Gives the location a single frame that has only a name. */
 void profile_name_function(struct profile *profile, u32 location, const char *name);
+
+/* Adds a note, unless it is there already. */
+void profile_add_note(struct profile *profile, const char *text);
+/* Adds these strings, and empties the array. */
+void profile_take_notes(struct profile *profile, GPtrArray *notes);
+
+/* Whether the location's frame only stands in for a name. */
+bool profile_is_nameless(const struct profile *profile, u32 location);
 
 /* The location's innermost frame, or 0 until it is named. */
 static inline u32 profile_frame_of(const struct profile *profile, u32 location)

@@ -4,6 +4,7 @@ struct quality *quality_new(void)
 {
     struct quality *quality = g_new0(struct quality, 1);
     quality->cuts = g_array_new(false, false, sizeof(struct cut_count));
+    quality->samples_of_stack = g_array_new(false, true, sizeof(u64));
     quality->cut_of_stack = g_array_new(false, true, sizeof(u32));
     return quality;
 }
@@ -18,6 +19,7 @@ struct quality *quality_of(const struct profile *profile)
 void quality_free(struct quality *quality)
 {
     g_array_unref(quality->cuts);
+    g_array_unref(quality->samples_of_stack);
     g_array_unref(quality->cut_of_stack);
     g_free(quality);
 }
@@ -36,6 +38,7 @@ static void classify_new_stacks(struct quality *quality, const struct profile *p
 {
     u32 known = quality->cut_of_stack->len;
     g_array_set_size(quality->cut_of_stack, profile->stacks.count);
+    g_array_set_size(quality->samples_of_stack, profile->stacks.count);
     u32 *cut_of = (u32 *)quality->cut_of_stack->data;
     for (u32 id = known; id < profile->stacks.count; id++) {
         u32 caller = profile_stack(profile, id)->caller, inherited = cut_of[caller];
@@ -74,6 +77,7 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
         const struct sample *sample = profile_sample(profile, i);
         u32 cut = g_array_index(quality->cut_of_stack, u32, sample->stack);
         quality->samples++;
+        g_array_index(quality->samples_of_stack, u64, sample->stack)++;
         quality->weight += sample->weight;
         quality->walked_in_kernel += sample->flags & SAMPLE_WALKED_IN_KERNEL ? 1 : 0;
         if (cut)

@@ -10,7 +10,8 @@ DECLARE_DESTRUCTOR(recording_writer)
 
 /*
  * Appends what the profile has gained since the last flush, of its samples those from index
- * `first_sample` on. The caller may then drop the samples.
+ * `first_sample` on. The caller may then drop the samples. Until the profile is
+ * finished, what a pipe has no room for is kept for the next flush.
  */
 bool recording_flush(struct recording_writer *writer, const struct profile *profile,
                      guint first_sample, GError **error);

@@ -26,6 +26,7 @@ enum table {
     TABLE_EVENTS,
     TABLE_SAMPLES,
     TABLE_FACTS,
+    TABLE_NOTES,
     TABLE_KINDS,
 };
 
@@ -42,7 +43,7 @@ static const char *const table_codings[TABLE_KINDS] = {
     [TABLE_STRINGS] = "p",      [TABLE_MODULES] = "ppp", [TABLE_LOCATIONS] = "pp",
     [TABLE_FRAMES] = "fpdb",    [TABLE_NAMINGS] = "dd",  [TABLE_STACKS] = "bf",
     [TABLE_THREADS] = "ddpp",   [TABLE_EVENTS] = "pp",   [TABLE_SAMPLES] = "ddfppp",
-    [TABLE_FACTS] = "pppppppp",
+    [TABLE_FACTS] = "pppppppp", [TABLE_NOTES] = "p",
 };
 
 static inline u64 coding_encode(enum coding coding, u64 number, u64 id, u64 *running)

@@ -122,6 +122,14 @@ static u32 set_facts(struct reader *reader, const u64 *cells)
     return 0;
 }
 
+static u32 add_note(struct reader *reader, const u64 *cells)
+{
+    if (string(reader, cells[0]))
+        profile_add_note(reader->profile,
+                         profile_string(reader->profile, string(reader, cells[0])));
+    return 0;
+}
+
 static const struct {
     u32 (*add)(struct reader *reader, const u64 *cells);
     bool has_ids;
@@ -131,6 +139,7 @@ static const struct {
     [TABLE_NAMINGS] = {add_naming, false},    [TABLE_STACKS] = {add_stack, true},
     [TABLE_THREADS] = {add_thread, true},     [TABLE_EVENTS] = {add_event, true},
     [TABLE_SAMPLES] = {add_sample, false},    [TABLE_FACTS] = {set_facts, false},
+    [TABLE_NOTES] = {add_note, false},
 };
 
 struct section_header {

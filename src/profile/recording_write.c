@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <poll.h>
 #include <zstd.h>
 
+#include "base/interrupt.h"
 #include "profile/recording.h"
 #include "profile/recording_format.h"
 
@@ -99,6 +101,8 @@ static struct cells cells_of(const struct profile *profile, enum table table, u3
         return (struct cells){{sample->time, sample->weight, sample->stack, sample->thread,
                                sample->event, sample->flags}};
     }
+    case TABLE_NOTES:
+        return (struct cells){{g_array_index(profile->notes, u32, row)}};
     default: {
         const struct facts *facts = &profile->facts;
         return (struct cells){{facts->command, facts->engine, facts->start_time, facts->duration,
@@ -115,6 +119,7 @@ static u32 row_count(const struct profile *profile, enum table table)
         profile->namings->len,    profile->stacks.count,
         profile->threads.count,   profile->events.count,
         profile->samples->len,    1,
+        profile->notes->len,
     };
     return counts[table];
 }
@@ -177,23 +182,39 @@ static bool compress(struct recording_writer *writer, ZSTD_outBuffer *out, GErro
     return true;
 }
 
-static bool write_all(int fd, const GString *bytes, GError **error)
+/* A pipe that polls as writable takes PIPE_BUF bytes without making the writer wait. */
+static bool send_packed(struct recording_writer *writer, bool waits, GError **error)
 {
-    for (size_t done = 0; done < bytes->len;) {
-        ssize_t written = write(fd, bytes->str + done, bytes->len - done);
-        if (written < 0 && errno != EINTR)
+    enum {
+        PATIENCE_MS = 10,
+        BACKLOG_MAX = 256 << 20
+    };
+    GString *packed = writer->packed;
+    struct pollfd room = {.fd = writer->fd, .events = POLLOUT};
+    size_t done = 0, piece = lseek(writer->fd, 0, SEEK_CUR) < 0 ? PIPE_BUF : SIZE_MAX;
+    while (done < packed->len) {
+        if (poll(&room, 1, PATIENCE_MS) <= 0) {
+            if (waits ? is_interrupt_pending() : packed->len > BACKLOG_MAX)
+                return fail(error, "cannot write: nothing reads it");
+            if (!waits)
+                break;
+            continue;
+        }
+        ssize_t written = write(writer->fd, packed->str + done, MIN(packed->len - done, piece));
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
             return fail_errno(error, "cannot write");
         done += (size_t)MAX(written, 0);
     }
+    g_string_erase(packed, 0, (gssize)done);
     return true;
 }
 
-static bool write_chunk(struct recording_writer *writer, GError **error)
+static bool pack_chunk(struct recording_writer *writer, GError **error)
 {
     enum {
         BLOCK_OVERHEAD = 64
     };
-    GString *packed = g_string_truncate(writer->packed, 0);
+    GString *packed = writer->packed;
     if (!writer->has_header) {
         put_u32(g_string_append(packed, RECORDING_MAGIC), RECORDING_VERSION);
         writer->has_header = true;
@@ -210,7 +231,8 @@ static bool write_chunk(struct recording_writer *writer, GError **error)
     memcpy(packed->str + start - sizeof size, &size, sizeof size);
     g_string_truncate(writer->content, 0);
     g_array_set_size(writer->breaks, 0);
-    return write_all(writer->fd, g_string_truncate(packed, start + size), error);
+    g_string_truncate(packed, start + size);
+    return true;
 }
 
 bool recording_flush(struct recording_writer *writer, const struct profile *profile,
@@ -220,10 +242,10 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
     writer->next_row[TABLE_FACTS] = 0;
     for (enum table table = 0; table < TABLE_KINDS; table++) {
         while (writer->next_row[table] < row_count(profile, table)) {
-            if (writer->content->len >= CHUNK_CONTENT_TARGET && !write_chunk(writer, error))
+            if (writer->content->len >= CHUNK_CONTENT_TARGET && !pack_chunk(writer, error))
                 return false;
             put_section(writer, profile, table);
         }
     }
-    return write_chunk(writer, error);
+    return pack_chunk(writer, error) && send_packed(writer, profile->facts.is_finished, error);
 }

@@ -44,6 +44,8 @@ static int open_file(struct output *output)
         if (fd >= 0 || errno != ENOENT)
             return fd;
         fd = open(output->path, flags | O_CREAT, mode); /* a link to a file that is yet to be */
+        if (fd >= 0)
+            give_to_invoking_user(fd);
     } else {
         g_autofree char *directory = g_path_get_dirname(output->path);
         g_autofree char *temporary = g_build_filename(directory, ".wick-XXXXXX", NULL);
@@ -83,10 +85,15 @@ void output_free(struct output *output)
 bool output_check(const char *path, GError **error)
 {
     /* Opening a FIFO would show at its other end. */
-    if (is_written_in_place(path) && !g_file_test(path, G_FILE_TEST_IS_DIR))
+    if (output_may_be_stdout(path) && !g_file_test(path, G_FILE_TEST_IS_DIR))
         return true;
     owned(output) output = output_open(path, OUTPUT_VIEW, error);
     return output;
+}
+
+bool output_may_be_stdout(const char *path)
+{
+    return g_str_equal(path, "-") || is_written_in_place(path);
 }
 
 const char *output_name(const struct output *output)

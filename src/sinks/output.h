@@ -20,6 +20,9 @@ DECLARE_DESTRUCTOR(output)
 /* Whether output_open() is likely to succeed. It leaves no trace. */
 bool output_check(const char *path, GError **error);
 
+/* It is for "-", and may be for a link such as /dev/stdout. */
+bool output_may_be_stdout(const char *path);
+
 /* What messages call it. */
 const char *output_name(const struct output *output);
 

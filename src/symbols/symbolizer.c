@@ -1,49 +1,78 @@
 #include "symbols/symbolizer.h"
 
+#include "base/naming.h"
+#include "object/sections.h"
 #include "symbols/demangle.h"
 #include "symbols/plt.h"
 #include "symbols/symtab.h"
 
 struct symbolizer {
-    struct symbol_sources sources;
+    const struct symbol_sources *sources;
+    const struct object *object;
+    struct object *mini;
     Elf *elf, *debug_elf;
     struct symtab *symtab;
     struct plt *plt;
+    struct dwarf *dwarf;
+    struct span init, fini;
     GStringChunk *names;
     GHashTable *demangled; /* from a symbol's name, by pointer, to a string in `names` */
     GString *scratch;
     struct text text;
 };
 
-static struct symtab *read_symbols(const struct symbolizer *symbolizer)
+static struct symtab *read_symbols(struct symbolizer *symbolizer, Elf *own)
 {
     struct symtab *symtab = symtab_new();
-    if (object_is_intact(symbolizer->sources.object)) {
-        if (!symtab_add(symtab, symbolizer->elf, SHT_SYMTAB))
-            symtab_add(symtab, symbolizer->debug_elf, SHT_SYMTAB);
-        symtab_add(symtab, symbolizer->elf, SHT_DYNSYM);
-    }
-    if (!object_is_intact(symbolizer->sources.object)) {
-        symtab_free(symtab);
-        symtab = symtab_new();
-        symtab_add(symtab, symbolizer->debug_elf, SHT_SYMTAB);
-    }
+    /* A file that was stripped in part keeps a table too, so the debug file's counts as well. */
+    symtab_add(symtab, symbolizer->debug_elf, SHT_SYMTAB);
+    symtab_add(symtab, own, SHT_SYMTAB);
+    symtab_add(symtab, own, SHT_DYNSYM);
     symtab_seal(symtab);
     return symtab;
 }
 
-struct symbolizer *symbolizer_new(const struct symbol_sources *sources)
+static struct span span_of_section(Elf *elf, const char *name)
 {
+    struct section section = section_by_name(elf, name);
+    return section_span(&section);
+}
+
+static struct dwarf *open_dwarf(const struct symbol_sources *sources, GPtrArray *notes)
+{
+    struct debug_file own = {(struct object *)sources->file.object, (char *)sources->file.path};
+    const struct debug_file *file = object_has_dwarf(own.object) ? &own : &sources->debug;
+    return object_has_dwarf(file->object) ? dwarf_new(&sources->file, file, notes) : NULL;
+}
+
+struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArray *notes)
+{
+    const struct object *object = sources->file.object;
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
-    symbolizer->sources = *sources;
-    symbolizer->elf = object_begin_elf(sources->object);
-    symbolizer->debug_elf = sources->debug ? object_begin_elf(sources->debug) : NULL;
-    symbolizer->plt = plt_new(sources->object, symbolizer->elf);
-    symbolizer->symtab = read_symbols(symbolizer);
+    symbolizer->sources = sources;
+    symbolizer->object = object;
+    symbolizer->mini = sources->debug.object ? NULL : debugfile_unpack_mini(object);
+    symbolizer->elf = object_begin_elf(object);
+    symbolizer->debug_elf =
+        object_begin_elf(symbolizer->mini ? symbolizer->mini : sources->debug.object);
+    symbolizer->plt = plt_new(object, symbolizer->elf);
+    symbolizer->symtab = read_symbols(symbolizer, symbolizer->elf);
+    symbolizer->init = span_of_section(symbolizer->elf, ".init");
+    symbolizer->fini = span_of_section(symbolizer->elf, ".fini");
+    if (object && !object_is_intact(object)) {
+        g_ptr_array_add(notes, g_strdup_printf("%s was rewritten before wick had read its names",
+                                               sources->file.path));
+        symtab_free(symbolizer->symtab);
+        plt_free(symbolizer->plt);
+        symbolizer->symtab = read_symbols(symbolizer, NULL);
+        symbolizer->plt = plt_new(NULL, NULL);
+        symbolizer->init = symbolizer->fini = (struct span){0};
+    }
+    symbolizer->dwarf = open_dwarf(sources, notes);
     symbolizer->names = g_string_chunk_new(4096);
     symbolizer->demangled = g_hash_table_new(NULL, NULL);
     symbolizer->scratch = g_string_new(NULL);
-    text_init(&symbolizer->text, object_text(sources->object));
+    text_init(&symbolizer->text, object_text(object));
     return symbolizer;
 }
 
@@ -56,23 +85,21 @@ void symbolizer_free(struct symbolizer *symbolizer)
     symtab_free(symbolizer->symtab);
     elf_end(symbolizer->debug_elf);
     elf_end(symbolizer->elf);
+    g_clear_pointer(&symbolizer->dwarf, dwarf_free);
+    g_clear_pointer(&symbolizer->mini, object_free);
     g_free(symbolizer);
-}
-
-char *name_by_address(const char *path, u64 address)
-{
-    const char *slash = strrchr(path, '/');
-    return g_strdup_printf("%s+0x%llx", slash ? slash + 1 : path, address);
 }
 
 static const char *nameless(struct symbolizer *symbolizer, u64 start)
 {
-    g_autofree char *name = name_by_address(symbolizer->sources.path, start);
+    g_autofree char *name = name_by_address(symbolizer->sources->file.path, start);
     return g_string_chunk_insert_const(symbolizer->names, name);
 }
 
 static const char *demangled(struct symbolizer *symbolizer, const char *symbol)
 {
+    if (*symbol != '_' && !strchr(symbol, '@'))
+        return symbol;
     char *name = g_hash_table_lookup(symbolizer->demangled, symbol);
     if (!name) {
         demangle(symbol, symbolizer->scratch);
@@ -103,24 +130,66 @@ static bool reaches(struct symbolizer *symbolizer, const struct symbol *symbol, 
         ROUTINE_MAX = 1 << 16
     };
     struct fde fde;
-    if (cfi_find(symbolizer->sources.cfi, address, &fde))
+    if (cfi_find(symbolizer->sources->cfi, address, &fde))
         return fde.span.start <= symbol->start;
     struct span within = {symbol->start, MIN(next, symbol->start + ROUTINE_MAX)};
     return address < text_routine_end(&symbolizer->text, within);
 }
 
-const char *symbolizer_name(struct symbolizer *symbolizer, u64 address)
+static const char *name_by_symbol(struct symbolizer *symbolizer, u64 address)
 {
-    struct stub stub;
-    if (plt_find(symbolizer->plt, address, &stub))
-        return stub_name(symbolizer, &stub);
-
     u64 next = 0;
     const struct symbol *symbol = symtab_find(symbolizer->symtab, address, &next);
     if (symbol && (symbol->size || reaches(symbolizer, symbol, next, address)))
-        return demangled(symbolizer, symbol->name);
+        return symbol->name;
+    /* Each of these sections is one function, whose symbol is the first to be stripped. */
+    if (span_has(symbolizer->init, address))
+        return "_init";
+    return span_has(symbolizer->fini, address) ? "_fini" : NULL;
+}
 
+static u64 function_start(struct symbolizer *symbolizer, u64 address)
+{
     struct fde fde;
-    return nameless(symbolizer,
-                    cfi_find(symbolizer->sources.cfi, address, &fde) ? fde.span.start : address);
+    if (cfi_find(symbolizer->sources->cfi, address, &fde))
+        return fde.span.start;
+    return text_routine_start(&symbolizer->text, cfi_gap(symbolizer->sources->cfi, address),
+                              address);
+}
+
+void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *frames)
+{
+    guint first = frames->len;
+    struct stub stub;
+    if (plt_find(symbolizer->plt, address, &stub)) {
+        g_array_append_vals(frames, &(struct source_frame){.name = stub_name(symbolizer, &stub)},
+                            1);
+        return;
+    }
+    /* The symbol tells a function's pieces and clones apart, which DWARF does not. */
+    const char *symbol = name_by_symbol(symbolizer, address);
+    if (symbolizer->dwarf)
+        dwarf_describe(symbolizer->dwarf, address, !symbol, frames);
+    if (frames->len == first)
+        g_array_append_vals(frames, &(struct source_frame){0}, 1);
+
+    struct source_frame *function = &g_array_index(frames, struct source_frame, first);
+    function->name = symbol ? symbol : function->name;
+    if (!function->name && !symbolizer->object) {
+        g_array_set_size(frames, first);
+        return;
+    }
+    /* An inlined call whose name is lost is left out, and its line goes to no other. */
+    guint kept = first;
+    for (guint i = first; i < frames->len; i++) {
+        struct source_frame frame = g_array_index(frames, struct source_frame, i);
+        if (frame.name && *frame.name)
+            frame.name = demangled(symbolizer, frame.name);
+        else if (i == first)
+            frame.name = nameless(symbolizer, function_start(symbolizer, address));
+        else
+            continue;
+        g_array_index(frames, struct source_frame, kept++) = frame;
+    }
+    g_array_set_size(frames, kept);
 }

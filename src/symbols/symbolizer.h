@@ -1,23 +1,22 @@
 /* Names the addresses of one file. It serves one thread at a time. */
 #pragma once
 
-#include "object/object.h"
+#include "symbols/dwarf/dwarf.h"
 #include "unwind/cfi.h"
 
-/* All of it is borrowed, and must outlive the symbolizer. */
 struct symbol_sources {
-    const char *path;
-    const struct object *object;
-    const struct object *debug; /* may be NULL */
+    struct debug_search file; /* its object may be NULL if there is a debug file */
+    struct debug_file debug;
     const struct cfi *cfi;
 };
 
-/* Reads the symbol tables now, while the file is still as it was. */
-struct symbolizer *symbolizer_new(const struct symbol_sources *sources);
+/* Reads the symbol tables now, while the file is still as it was. It borrows both arguments. */
+struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArray *notes);
 DECLARE_DESTRUCTOR(symbolizer)
 
-/* The function at a link-time address. The name lives as long as the symbolizer. */
-const char *symbolizer_name(struct symbolizer *symbolizer, u64 address);
-
-/* A new string, for a function that has no name anywhere. */
-char *name_by_address(const char *path, u64 address);
+/*
+ * Appends a struct source_frame for the function at a link-time address, and one for each call that
+ * is inlined there, from the outermost in. All have names, which live as long as the symbolizer. It
+ * appends none only if it has no object and the debug file is silent.
+ */
+void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *frames);

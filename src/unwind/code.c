@@ -96,7 +96,8 @@ static bool audit(struct site *site, const struct fde *fde)
 static void study_with_table(struct site *site, const struct fde *fde, const struct row *row)
 {
     enum {
-        TRAMPOLINE_MAX = 64
+        TRAMPOLINE_MAX = 64,
+        SMALL_FUNCTION = 256, /* is quick to audit, and is what assembly mostly is */
     };
     struct text *text = &site->code->text;
     set_row(site, BASIS_TABLE, row);
@@ -108,7 +109,8 @@ static void study_with_table(struct site *site, const struct fde *fde, const str
     } else if (site->at.pc - fde->span.start < TRAMPOLINE_MAX &&
                idiom_is_context_start(text, fde->span.start)) {
         set_row(site, BASIS_CODE, &row_of_root);
-    } else if (site->at.is_in_call && row->cfa.offset % STACK_ALIGNMENT == 0) {
+    } else if (site->at.is_in_call && row->cfa.offset % STACK_ALIGNMENT == 0 &&
+               fde->span.end - fde->span.start > SMALL_FUNCTION) {
         /* Most sites are calls from a frame that keeps to the ABI. They wait until a walk fails. */
         site->awaits_audit = true;
     } else {

@@ -47,8 +47,7 @@ static bool derive_at_exit(const struct path *path, struct derived *derived)
 {
     const struct machine *machine = &path->machine;
     struct value sp = machine->registers[REG_SP], cfa = value_add(sp, WORD);
-    /* To return to an address of one's own making is to jump. */
-    if (cfa.root >= REG_PC || cfa.loads > 1 || machine_has_written(machine, sp))
+    if (cfa.root >= REG_PC || cfa.loads > 1)
         return false;
 
     *derived = (struct derived){row_at_entry, .is_certain = !path->has_doubtful_call};
@@ -58,6 +57,16 @@ static bool derive_at_exit(const struct path *path, struct derived *derived)
     for (u8 reg = 0; reg < (u8)REG_PC; reg++)
         if (REGS_CALLEE_SAVED & REG_BIT(reg))
             derived->row.registers[reg] = rule_at_exit(reg, machine->registers[reg], cfa);
+
+    /* A context switch returns to an address from its context. Any other that is pushed is a jump.
+     */
+    const struct value *pushed = machine_written(machine, sp);
+    if (pushed) {
+        struct register_rule *rule = &derived->row.registers[REG_PC];
+        *rule = rule_at_exit(REG_PC, *pushed, cfa);
+        return rule->kind == REGISTER_SAVED && rule->base == REG_CONTEXT &&
+               row_is_on_stack_pointer(&derived->row);
+    }
     return !row_is_on_stack_pointer(&derived->row) || derived->row.cfa.offset >= WORD;
 }
 
@@ -179,6 +188,13 @@ bool derive_without_table(struct text *text, struct span gap, struct position at
            derive_by_frame_pointer(text, gap, at, derived);
 }
 
+bool derive_in_generated_code(struct text *text, u64 pc, struct derived *derived)
+{
+    struct search search = {.text = text, .budget = CALLEE_BUDGET};
+    return follow_to_exit(&search, (struct position){pc, false}, derived) &&
+           row_is_on_stack_pointer(&derived->row) && derived->row.cfa.offset <= 2 * WORD;
+}
+
 static bool is_entry_row(const struct row *row)
 {
     return row_is_on_stack_pointer(row) && row->cfa.offset == WORD;
@@ -225,9 +241,39 @@ static bool is_silent(const struct fde *fde)
     return rows_next(&rows) && rows.span.end == fde->span.end && is_entry_row(&rows.row);
 }
 
+static bool ever_mentions(const struct fde *fde, u8 reg)
+{
+    struct rows rows;
+    for (rows_begin(&rows, fde); rows_next(&rows);)
+        if (rows.row.registers[reg].kind != REGISTER_SAME)
+            return true;
+    return false;
+}
+
+/* Assembly often states how it moves the stack pointer, and leaves out what it pushes. */
+static bool hides_saved_register(const struct fde *fde, const struct row *claims,
+                                 const struct row *truth)
+{
+    for (u8 reg = 0; reg < (u8)REG_PC; reg++)
+        if (truth->registers[reg].kind == REGISTER_SAVED &&
+            claims->registers[reg].kind == REGISTER_SAME && !ever_mentions(fde, reg))
+            return true;
+    return false;
+}
+
+/* A table may also claim a frame pointer that the code has not touched. */
+static bool refutes_frame_pointer(struct text *text, const struct fde *fde, struct position at,
+                                  struct derived *derived)
+{
+    return follow_function(text, fde, at, AUDIT_BUDGET, derived) &&
+           derived->row.registers[REG_BP].kind == REGISTER_SAME && derived->is_certain;
+}
+
 bool derive_refutation(struct text *text, const struct fde *fde, const struct row *claims,
                        struct position at, struct derived *derived)
 {
+    if (claims->cfa.kind == CFA_REGISTER && claims->cfa.reg == REG_BP)
+        return refutes_frame_pointer(text, fde, at, derived);
     const struct register_rule *return_rule = &claims->registers[REG_PC];
     if (!row_is_on_stack_pointer(claims) || claims->is_signal_frame ||
         return_rule->kind != REGISTER_SAVED || return_rule->base != BASE_CFA)
@@ -246,12 +292,14 @@ bool derive_refutation(struct text *text, const struct fde *fde, const struct ro
         if (!derive_at_exit(&search.path, &exit))
             continue;
         agrees = row_is_on_stack_pointer(&exit.row) && exit.row.cfa.offset == claimed;
-        if (!found)
+        if (!found || agrees)
             *derived = exit;
         found = true;
     }
     search_end(&search);
-    if (agrees || (!found && !search.budget))
+    if (agrees)
+        return hides_saved_register(fde, claims, &derived->row);
+    if (!found && !search.budget)
         return false;
 
     struct derived built;

@@ -17,6 +17,10 @@ struct derived {
 bool derive_without_table(struct text *text, struct span gap, struct position at,
                           struct derived *derived);
 
+/* For code that was interrupted at `pc` with no frame pointer of its own in place, if that is so.
+ */
+bool derive_in_generated_code(struct text *text, u64 pc, struct derived *derived);
+
 /* Whether the code refutes the row that its FDE `claims`. If so, `derived` is the true one. */
 bool derive_refutation(struct text *text, const struct fde *fde, const struct row *claims,
                        struct position at, struct derived *derived);

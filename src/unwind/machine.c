@@ -45,16 +45,17 @@ static u32 find_slot(const struct machine *machine, struct value address)
     return i;
 }
 
-bool machine_has_written(const struct machine *machine, struct value address)
+const struct value *machine_written(const struct machine *machine, struct value address)
 {
-    return find_slot(machine, address) < machine->slot_count;
+    u32 i = find_slot(machine, address);
+    return i < machine->slot_count ? &machine->slots[i].content : NULL;
 }
 
 static struct value load(struct machine *machine, struct value address)
 {
-    u32 i = find_slot(machine, address);
-    if (i < machine->slot_count)
-        return machine->slots[i].content;
+    const struct value *written = machine_written(machine, address);
+    if (written)
+        return *written;
     if (address.loads == VALUE_LOADS_MAX)
         return unknown(machine);
     address.loads++;

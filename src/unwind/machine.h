@@ -53,4 +53,5 @@ void machine_init(struct machine *machine, u64 pc);
 void machine_execute(struct machine *machine, const struct instruction *instruction);
 /* Stops following each register that has its REG_BIT set. */
 void machine_forget(struct machine *machine, u32 registers);
-bool machine_has_written(const struct machine *machine, struct value address);
+/* What has been written at `address`, or NULL. */
+const struct value *machine_written(const struct machine *machine, struct value address);

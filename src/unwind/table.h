@@ -106,16 +106,24 @@ ALWAYS_INLINE u32 table_find_range(const struct rule_table *table, u32 generatio
     return at;
 }
 
+/* The range that holds `address`, or NULL. */
+ALWAYS_INLINE const struct code_range *table_range_of(const struct rule_table *table,
+                                                      u32 generation, u64 address)
+{
+    u32 index = table_find_range(table, generation, address);
+    if (index >= TABLE_RANGES)
+        return NULL;
+    const struct code_range *range = &table->ranges[index];
+    return address >= range->start && address < range->end ? range : NULL;
+}
+
 /* The id of the rule for a frame in the address space of that generation. */
 ALWAYS_INLINE u32 table_find(const struct rule_table *table, u32 generation, u64 frame)
 {
     bool is_exact = frame & FRAME_EXACT;
     u64 address = (frame & FRAME_ADDRESS_MASK) - !is_exact;
-    u32 index = table_find_range(table, generation, address);
-    if (index >= TABLE_RANGES)
-        return 0;
-    const struct code_range *range = &table->ranges[index];
-    if (address < range->start || address >= range->end)
+    const struct code_range *range = table_range_of(table, generation, address);
+    if (!range)
         return 0;
     if (!range->pages)
         return RULE_ID_FRAME_POINTER | RULE_ID_VETTED;

@@ -78,12 +78,34 @@ static bool is_root_here(const struct site *site, const struct registers *regist
            first_sp - registers->value[REG_SP] + ENTRY_SLACK <= 2ULL * ENTRY_SLACK;
 }
 
+/*
+ * Generated code has no frame in a prologue or a stub, where the frame pointer would skip its
+ * caller. A return address is then on top of the stack, or under the pushed frame pointer. But so
+ * may be an old one, so the code decides.
+ */
+static bool derive_frameless(struct walk *walk, const struct frame_state *frame,
+                             struct derived *derived)
+{
+    const u64 *values = frame->registers.value;
+    u64 top = 0;
+    if (!(walk->frames[walk->count - 1].frame & FRAME_EXACT) ||
+        !stack_copy_read(frame->stack, values[REG_SP], WORD, &top) || top > FRAME_ADDRESS_MASK ||
+        (top != values[REG_BP] && !walk->resolve(walk->context, top)))
+        return false;
+    struct text text;
+    text_init(&text, walk->memory);
+    return derive_in_generated_code(&text, values[REG_PC], derived);
+}
+
 static enum row_outcome apply_site(struct walk *walk, const struct site *site,
                                    const struct frame_state *frame, struct registers *caller)
 {
-    if (walk->only_frame_pointers || site->basis == BASIS_GENERATED)
-        return row_apply(&row_with_frame_pointer, frame, caller) == ROW_APPLIED ? ROW_APPLIED
-                                                                                : ROW_INVALID;
+    if (walk->only_frame_pointers || site->basis == BASIS_GENERATED) {
+        struct derived derived;
+        bool is_frameless = !walk->only_frame_pointers && derive_frameless(walk, frame, &derived);
+        const struct row *row = is_frameless ? &derived.row : &row_with_frame_pointer;
+        return row_apply(row, frame, caller) == ROW_APPLIED ? ROW_APPLIED : ROW_INVALID;
+    }
     enum row_outcome outcome = row_apply(&site->derived.row, frame, caller);
     struct row other;
     if (outcome == ROW_NEEDS_REGISTER && site_row_on_stack_pointer(site, &other)) {

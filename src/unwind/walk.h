@@ -13,6 +13,8 @@ struct walk_frame {
 struct walk {
     /* The site of a frame in the sampled process; NULL where no code is mapped. */
     const struct site *(*resolve)(void *context, u64 frame);
+    /* The sampled process's memory as it is now, for generated code. */
+    struct text_source memory;
     void *context;
     u32 max_depth;
     bool only_frame_pointers;

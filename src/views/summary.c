@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "unwind/cut.h"
+#include "views/missing_names.h"
 #include "views/text.h"
 
 enum {
@@ -57,6 +58,7 @@ void summary_write(FILE *out, const struct profile *profile, const struct qualit
     if (is_notable(unsampled, &profile->facts))
         fprintf(out, "wick:   no sample covers %s of the %s of CPU time used\n",
                 format_time(unsampled).text, format_time(profile->facts.cpu_time).text);
+    missing_names_write(out, "wick:   ", profile, quality);
 }
 
 struct census {
@@ -118,6 +120,7 @@ void summary_write_info(FILE *out, const struct profile *profile, const struct q
         fputs("                  ", out);
         put_cut(out, profile, &g_array_index(quality->cuts, struct cut_count, i));
     }
+    missing_names_write(out, "names             ", profile, quality);
 }
 
 static void put_text_member(FILE *out, const char *key, const char *text)

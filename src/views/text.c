@@ -42,12 +42,6 @@ const char *plural(u64 count)
     return count == 1 ? "" : "s";
 }
 
-const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 void put_clipped(FILE *out, const char *text, size_t width,
                  void (*put)(FILE *, const char *, size_t))
 {

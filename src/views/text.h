@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "base/types.h"
+#include "base/naming.h"
 
 /* A value that can be used as an argument: printf("%s", format_time(time).text). */
 struct short_text {
@@ -19,9 +19,6 @@ struct short_text format_share(u64 part, u64 whole);
 
 /* "s" unless `count` is 1. */
 const char *plural(u64 count);
-
-/* The last part of a path. */
-const char *file_name(const char *path);
 
 /* Writes inert text in at most `width` characters, with ".." for what is left out. */
 void put_clipped(FILE *out, const char *text, size_t width,

@@ -10,6 +10,7 @@
 
 #undef fail /* wick has a function of that name */
 
+#include <fcntl.h>
 #include <glob.h>
 
 #include "process/binary.h"
@@ -22,10 +23,14 @@
 /* The first file that matches; the test is skipped if there is none. */
 static inline struct binary *open_system_binary(const char *pattern)
 {
+    static const struct debug_options options = {0};
     glob_t found;
     struct object *object =
         glob(pattern, 0, NULL, &found) == 0 ? object_open_path(found.gl_pathv[0]) : NULL;
-    struct binary *binary = object ? binary_new(object, found.gl_pathv[0]) : NULL;
+    struct binary *binary =
+        object ? binary_new(object,
+                            &(struct debug_search){&options, found.gl_pathv[0], .root = AT_FDCWD})
+               : NULL;
     globfree(&found);
     if (!binary) {
         print_message("%s is not installed\n", pattern);

@@ -34,7 +34,7 @@ static struct tally check_library(const char *pattern, int one_in)
     owned(binary) binary = open_system_binary(pattern);
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     struct text text;
-    text_init(&text, object_text(binary->sources.object));
+    text_init(&text, object_text(binary->sources.file.object));
     struct tally tally = {0};
     struct fde fde;
     for (struct cfi_range range = all_fdes(binary); cfi_range_next(&range, &fde);) {

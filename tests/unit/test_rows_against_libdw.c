@@ -104,7 +104,7 @@ static size_t count_fdes_by_libdw(Elf *elf)
 static void compare_library(const char *pattern)
 {
     owned(binary) binary = open_system_binary(pattern);
-    g_autoptr(Elf) elf = object_begin_elf(binary->sources.object);
+    g_autoptr(Elf) elf = object_begin_elf(binary->sources.file.object);
     Dwarf_CFI *oracle = dwarf_getcfi_elf(elf);
     size_t fde_count = 0, row_count = 0;
     struct fde fde;

@@ -65,7 +65,7 @@ TEST(rules_serve_only_their_generation)
     owned(binary) binary = open_system_binary(SYSTEM_LIBRARY("libc.so.6"));
     g_autofree struct rule_table *table = g_new0(struct rule_table, 1);
     owned(pager) pager = pager_new(table);
-    u64 entry = object_entry(binary->sources.object);
+    u64 entry = object_entry(binary->sources.file.object);
     publish(pager, 7, binary);
     assert_int_equal(look_up(table, 7, entry).kind, RULE_NONE);
     teach_row(pager, binary, entry, &row_at_entry);
@@ -86,7 +86,7 @@ TEST(a_full_table_is_emptied_and_goes_on)
     owned(binary) binary = open_system_binary(SYSTEM_LIBRARY("libc.so.6"));
     g_autofree struct rule_table *table = g_new0(struct rule_table, 1);
     owned(pager) pager = pager_new(table);
-    u64 entry = object_entry(binary->sources.object);
+    u64 entry = object_entry(binary->sources.file.object);
     for (u32 generation = 1; generation < 3 * TABLE_RANGES; generation++) {
         publish(pager, generation, binary);
         teach_row(pager, binary, entry, &row_at_entry);

@@ -56,13 +56,16 @@ static void read_changes(struct engine *engine)
 static void reread_mappings(struct engine *engine, struct process *process,
                             const struct sample_record *sample)
 {
+    bool is_outdated = !process->is_followed || process->moves_read != sample->moves;
     process->generation_read = sample->generation;
     g_autoptr(GArray) mappings = procfs_read_mappings(process->pid);
     if (mappings->len &&
-        programs_generation(engine->programs, sample->target) == sample->generation)
+        programs_generation(engine->programs, sample->target) == sample->generation) {
         process_set_mappings(engine->processes, process, mappings);
-    else if (!process->is_followed)
+        process->moves_read = sample->moves;
+    } else if (is_outdated) {
         process_set_mappings(engine->processes, process, NULL);
+    }
 }
 
 static struct process *find_process(struct engine *engine, const struct sample_record *sample)
@@ -75,7 +78,8 @@ static struct process *find_process(struct engine *engine, const struct sample_r
         return process;
     /* Even a followed process has no record of code that it moved with mremap(). */
     u64 pc = sample->frames[sample->kernel_frames] & FRAME_ADDRESS_MASK;
-    if (!process->is_followed || !process_find_mapping(process, pc))
+    if (!process->is_followed || process->moves_read != sample->moves ||
+        !process_find_mapping(process, pc))
         reread_mappings(engine, process, sample);
     return process;
 }
@@ -135,7 +139,8 @@ static void take_sample(struct engine *engine, const struct sample_record *recor
     const struct process *process = find_process(engine, record);
     const struct walk *walk = record->user_frames ? unwind(engine, process, record) : NULL;
     struct raw_sample sample = {
-        .time = record->header.time - engine->start_time,
+        .time = record->header.time,
+        .start_time = engine->start_time,
         .weight = engine->period,
         .event = engine->event,
         .tid = record->tid,

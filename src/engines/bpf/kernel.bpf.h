@@ -43,6 +43,10 @@ struct mm_struct {
     unsigned long exec_vm, start_stack;
 } RELOCATED;
 
+struct vm_area_struct {
+    unsigned long vm_end;
+} RELOCATED;
+
 struct thread_struct {
     unsigned long fsbase;
 } RELOCATED;

@@ -44,6 +44,8 @@ struct target {
     u64 exec_vm;
     u32 generation; /* changes whenever new code may have been mapped */
     u32 pid;        /* in wick's namespace */
+    u64 moves; /* how often mremap() may have put code over other code, which perf does not record
+                */
 };
 
 /* A spill is its page records, then a registers record, then a sample record, all from one CPU. */
@@ -86,6 +88,7 @@ struct sample_record {
     u32 pid, tid; /* in wick's namespace */
     u32 target;   /* the key of its struct target */
     u32 generation;
+    u64 moves;
     char thread_name[16], process_name[16];
     u32 user_frames;
     u16 kernel_frames;

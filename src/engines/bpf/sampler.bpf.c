@@ -115,7 +115,8 @@ int wick_sample(struct bpf_perf_event_data *context)
                                      .pid = target->pid,
                                      .tid = visible_id(task),
                                      .target = (u32)task->tgid,
-                                     .generation = generation};
+                                     .generation = generation,
+                                     .moves = target->moves};
     const struct task_struct *leader = task->group_leader;
     __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
     __builtin_memcpy(sample->process_name, leader->comm, sizeof sample->process_name);

@@ -12,8 +12,12 @@ enum {
     SPILL_PAGES = 512,
     /* How far above the stack pointer a stack's known end is believed. */
     KNOWN_STACK_MAX = 8 << 20,
-    /* How much is taken of a stack whose end is not known, such as a coroutine's. */
+    /* How much is taken of any other, such as a coroutine's, within its mapping or blindly. */
+    MAPPED_STACK = 1 << 20,
     UNKNOWN_STACK = 256 << 10,
+    /* The part of a ucontext_t that holds the registers. */
+    CONTEXT_SIZE = 256,
+    LOWEST_MAPPING = 1 << 22,
 };
 
 ALWAYS_INLINE u64 nearer_top(u64 sp, u64 top, u64 candidate)
@@ -63,13 +67,12 @@ static long copy_page(u32 index, struct copy *copy)
     return LOOP_GO_ON;
 }
 
-/* Sends the stack from `sp` up, but for what the part before has sent. */
-__noinline int copy_stack(struct scratch *scratch, u64 sp)
+/* Sends the pages from `start` up to `end`, but for what the part before has sent. */
+__noinline int copy_memory(struct scratch *scratch, u64 start, u64 end)
 {
     if (!scratch)
         return 0;
-    u64 top = find_stack_top(bpf_get_current_task_btf(), sp);
-    u64 start = (sp - RED_ZONE) & -(u64)STACK_PAGE, end = top ? top : sp + UNKNOWN_STACK;
+    start &= -(u64)STACK_PAGE;
     if (span_has(scratch->copied, start))
         start = scratch->copied.end;
     else
@@ -79,6 +82,27 @@ __noinline int copy_stack(struct scratch *scratch, u64 sp)
     if (start < end)
         bpf_loop((u32)((end - start + STACK_PAGE - 1) / STACK_PAGE), copy_page, &copy, 0);
     return 0;
+}
+
+static long note_end(struct task_struct *task, const struct vm_area_struct *mapping, u64 *end)
+{
+    (void)task;
+    *end = mapping->vm_end;
+    return 0;
+}
+
+/* Only the mapping bounds any other stack. Asking for it is dear, and fails beside a busy mmap().
+ */
+__noinline int copy_stack(struct scratch *scratch, u64 sp)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+    u64 top = find_stack_top(task, sp), mapping_end = 0;
+    if (!top || (top - sp > UNKNOWN_STACK && top == task->thread.fsbase))
+        bpf_find_vma(task, sp, note_end, &mapping_end, 0);
+    if (!top)
+        top = sp + (mapping_end ? MAPPED_STACK : UNKNOWN_STACK);
+    return copy_memory(scratch, sp - RED_ZONE,
+                       mapping_end && mapping_end < top ? mapping_end : top);
 }
 
 /* The layout of struct rt_sigframe, which lies right below the 64-byte-aligned FPU state. */
@@ -133,5 +157,9 @@ ALWAYS_INLINE void spill(struct scratch *scratch, const struct task_struct *task
     u64 last_sp = scratch->state.sp;
     if (last_sp != from->rsp && (!interrupted_sp || last_sp - task->sas_ss_sp >= task->sas_ss_size))
         copy_stack(scratch, last_sp);
+    /* In a context switch, the caller's registers are still in the context. */
+    u64 context = record->values[REG_CONTEXT];
+    if (context % WORD == 0 && context > LOWEST_MAPPING)
+        copy_memory(scratch, context, context + CONTEXT_SIZE);
     bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP);
 }

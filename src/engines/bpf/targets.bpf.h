@@ -38,11 +38,11 @@ ALWAYS_INLINE u32 next_generation(void)
     return __sync_fetch_and_add(&control.last_generation, 1) + 1;
 }
 
-ALWAYS_INLINE void add_target(const struct task_struct *task)
+ALWAYS_INLINE void add_target(const struct task_struct *task, u64 moves)
 {
     u32 key = (u32)task->tgid;
-    struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm, next_generation(),
-                            visible_id(task)};
+    struct target target = {(u64)task->signal, (u64)task->mm,    task->mm->exec_vm,
+                            next_generation(), visible_id(task), moves};
     if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY))
         __sync_fetch_and_add(&control.lost_processes, 1);
 }
@@ -71,8 +71,9 @@ int wick_exec(const u64 *arguments)
         target->generation = next_generation();
         target->exec_vm = task->mm->exec_vm;
         target->mm = (u64)task->mm;
+        target->moves = 0;
     } else if (is_first_target(task)) {
-        add_target(task);
+        add_target(task, 0);
     }
     return 0;
 }
@@ -81,8 +82,9 @@ SEC("tp_btf/sched_process_fork")
 int wick_fork(const u64 *arguments)
 {
     const struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-    if (target_of(parent) && child->tgid != parent->tgid)
-        add_target(child);
+    const struct target *target = target_of(parent);
+    if (target && child->tgid != parent->tgid)
+        add_target(child, target->moves);
     return 0;
 }
 
@@ -98,7 +100,7 @@ int wick_free(const u64 *arguments)
 }
 
 /* Code can be replaced by code of the same size, which leaves exec_vm as it was. */
-ALWAYS_INLINE bool may_be_mapping_code(struct task_struct *task)
+ALWAYS_INLINE bool may_be_mapping_code(struct task_struct *task, struct target *target)
 {
     const struct pt_regs *registers = (void *)bpf_task_pt_regs(task);
     switch (registers->orig_rax) {
@@ -107,6 +109,7 @@ ALWAYS_INLINE bool may_be_mapping_code(struct task_struct *task)
     case __NR_pkey_mprotect:
         return registers->rdx & PROT_EXEC;
     case __NR_mremap:
+        target->moves += !!(registers->r10 & MREMAP_FIXED);
         return registers->r10 & MREMAP_FIXED;
     default:
         return false;
@@ -123,7 +126,7 @@ int wick_mmap(const u64 *arguments)
     if (!target || target->mm != (u64)mm)
         return 0;
     u64 exec_vm = mm->exec_vm;
-    if (exec_vm != target->exec_vm || may_be_mapping_code(task)) {
+    if (may_be_mapping_code(task, target) || exec_vm != target->exec_vm) {
         target->generation = next_generation();
         target->exec_vm = exec_vm;
     }

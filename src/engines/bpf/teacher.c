@@ -1,5 +1,7 @@
 #include "engines/bpf/teacher.h"
 
+#include "process/trampolines.h"
+
 static bool teach_rules(struct pager *pager, const struct walk *walk)
 {
     bool has_learnt = false;
@@ -30,7 +32,9 @@ static bool teach_mappings(struct pager *pager, struct binaries *binaries,
             codes[count++] =
                 (struct mapped_code){mapping->span, mapping->bias, mapping->binary->code};
         else if (mapping->state == MAPPING_GENERATED)
-            codes[count++] = (struct mapped_code){.span = mapping->span};
+            codes[count++] = (struct mapped_code){
+                mapping->span, 0,
+                mapping->trampolines ? trampolines_code(mapping->trampolines, process->pid) : NULL};
     }
     return pager_publish(pager, generation, codes, count);
 }

@@ -72,6 +72,21 @@ ALWAYS_INLINE struct cached_rule *find_rule(struct scratch *scratch, u64 frame)
     return is_hit || load_rule(cached, frame, generation, epoch) ? cached : NULL;
 }
 
+/* Generated code may have been interrupted before it had a frame, which only user space can tell.
+ */
+__noinline int may_lack_frame(struct scratch *scratch)
+{
+    const struct rule_table *table = shared_table();
+    if (!scratch || !table || settings.only_frame_pointers)
+        return false;
+    u32 generation = scratch->sample.generation;
+    const struct code_range *range =
+        table_range_of(table, generation, scratch->state.frame & FRAME_ADDRESS_MASK);
+    u64 top = 0;
+    return range && !range->pages && read_stack(scratch, scratch->state.sp, &top) &&
+           (top == scratch->state.bp || table_range_of(table, generation, top));
+}
+
 enum {
     LOOP_GO_ON,
     LOOP_STOP
@@ -94,6 +109,9 @@ static long walk_frame(u32 depth, struct scratch **context)
         sample->outcome = OUTCOME_ROOT;
         return LOOP_STOP;
     }
+    const u64 exact_and_vetted = FRAME_EXACT | FRAME_VETTED;
+    if (cached && cached->frame >= exact_and_vetted && may_lack_frame(scratch))
+        cached = NULL;
     if (cached && rule_step(&cached->rule, &scratch->state, read_stack, scratch))
         return LOOP_GO_ON;
     sample->outcome = OUTCOME_STUCK;

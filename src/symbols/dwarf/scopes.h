@@ -1,0 +1,21 @@
+/* A unit's functions, and the calls that were inlined into them. */
+#pragma once
+
+#include "symbols/dwarf/lines.h"
+
+struct scopes *scopes_new(const struct unit *unit);
+DECLARE_DESTRUCTOR(scopes)
+
+struct scope {
+    struct source_line call; /* where it was inlined */
+    /* private */
+    u32 entry;
+    u32 first_span, span_count;
+    u32 end; /* the index after the last scope inside it */
+};
+
+/* Appends each struct scope around `address`, from the function inwards. */
+void scopes_find(struct scopes *scopes, u64 address, GArray *chain);
+
+/* The function's mangled name if it has one, else its plain name, else NULL. */
+const char *scopes_name(const struct scopes *scopes, const struct scope *scope);

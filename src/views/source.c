@@ -1,0 +1,132 @@
+#include "views/source.h"
+
+#include <fcntl.h>
+
+#include "base/inert.h"
+#include "object/paths.h"
+
+struct line_key {
+    u32 file, line;
+};
+
+struct line_weight {
+    struct line_key key;
+    u64 self, total;
+    u32 last_stack;
+};
+
+static bool is_function(const char *name, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    return strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '(');
+}
+
+struct tally {
+    const struct profile *profile;
+    bool *is_wanted; /* for each frame */
+    struct intern keys;
+    GArray *lines;
+    bool has_function;
+};
+
+static void add_stack(struct tally *tally, u32 leaf, u64 weight)
+{
+    const struct profile *profile = tally->profile;
+    bool is_innermost = true;
+    for (u32 stack = leaf; stack; stack = profile_stack(profile, stack)->caller) {
+        for (u32 id = profile_frame_of(profile, profile_stack(profile, stack)->location); id;
+             id = profile_frame(profile, id)->inlined_into, is_innermost = false) {
+            struct line_key key = {profile_frame(profile, id)->file,
+                                   profile_frame(profile, id)->line};
+            tally->has_function |= tally->is_wanted[id];
+            if (!tally->is_wanted[id] || !key.file)
+                continue;
+            u32 index = intern_add(&tally->keys, key) - 1;
+            g_array_set_size(tally->lines, tally->keys.count - 1);
+            struct line_weight *line = &g_array_index(tally->lines, struct line_weight, index);
+            if (line->last_stack != leaf)
+                *line = (struct line_weight){key, line->self + (is_innermost ? weight : 0),
+                                             line->total + weight, leaf};
+        }
+    }
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line_key *a = left, *b = right;
+    if (a->file != b->file)
+        return a->file < b->file ? -1 : 1;
+    return (a->line > b->line) - (a->line < b->line);
+}
+
+struct source_file {
+    FILE *file;
+    u32 line; /* that was read last */
+};
+
+/* Lines are asked for in order. A long one is cut short. */
+static void put_text(FILE *out, struct source_file *source, u32 line)
+{
+    char text[256] = "";
+    while (source->file && source->line < line) {
+        if (!fgets(text, sizeof text, source->file)) {
+            *text = '\0';
+            break;
+        }
+        for (int byte = strchr(text, '\n') ? '\n' : 0; byte != '\n' && byte != EOF;)
+            byte = getc(source->file);
+        source->line++;
+    }
+    g_autofree char *inert = make_inert(g_strchomp(g_strdelimit(text, "\t", ' ')));
+    fprintf(out, "%s%s\n", *inert ? "  " : "", inert);
+}
+
+static void put_lines(FILE *out, const struct profile *profile, const GArray *lines, u64 whole)
+{
+    fprintf(out, "%7s  %7s  %6s\n", "self", "total", "line");
+    struct source_file source = {0};
+    for (guint i = 0, file = 0; i < lines->len; i++) {
+        const struct line_weight *line = &g_array_index(lines, struct line_weight, i);
+        if (line->key.file != file) {
+            const char *path = profile_string(profile, file = line->key.file);
+            int fd = path_open_regular(AT_FDCWD, path);
+            g_clear_pointer(&source.file, fclose);
+            source = (struct source_file){fd >= 0 ? fdopen(fd, "r") : NULL, 0};
+            fprintf(out, "%s\n", path);
+        }
+        fprintf(out, "%6.2f%%  %6.2f%%  %6u", 100.0 * (double)line->self / (double)whole,
+                100.0 * (double)line->total / (double)whole, line->key.line);
+        put_text(out, &source, line->key.line);
+    }
+    g_clear_pointer(&source.file, fclose);
+}
+
+bool source_write(FILE *out, const struct profile *profile, const char *function, GError **error)
+{
+    g_autofree bool *is_wanted = g_new0(bool, profile->frames.count);
+    for (u32 id = 1; id < profile->frames.count; id++)
+        is_wanted[id] =
+            is_function(profile_string(profile, profile_frame(profile, id)->name), function);
+    g_autofree u64 *weights = g_new0(u64, profile->stacks.count);
+    u64 whole = 0;
+    for (guint i = 0; i < profile->samples->len; i++) {
+        weights[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+        whole += profile_sample(profile, i)->weight;
+    }
+
+    g_autoptr(GArray) lines = g_array_new(false, true, sizeof(struct line_weight));
+    struct tally tally = {.profile = profile, .is_wanted = is_wanted, .lines = lines};
+    intern_init(&tally.keys, sizeof(struct line_key));
+    for (u32 id = 1; id < profile->stacks.count; id++)
+        if (weights[id])
+            add_stack(&tally, id, weights[id]);
+    intern_clear(&tally.keys);
+    if (!tally.has_function)
+        return fail(error, "no sample has a function %s", function);
+    if (!lines->len)
+        return fail(error, "%s has no source lines: build it with -g, or install its debug file",
+                    function);
+    g_array_sort(lines, compare_lines);
+    put_lines(out, profile, lines, whole);
+    return true;
+}
