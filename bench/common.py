@@ -6,7 +6,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Sequence
+from typing import IO, Any, Sequence
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 WICK = str(WORKLOADS.parent.parent / "build" / "wick")
@@ -35,9 +35,14 @@ def run(command: Sequence[str]) -> str:
     return result.stdout
 
 
-def seconds_for(command: Sequence[str]) -> float:
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:.0f} MB"
+
+
+def seconds_for(command: Sequence[str], stdin: IO[str] | None = None, check: bool = True) -> float:
     began = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    quiet = subprocess.DEVNULL
+    subprocess.run(command, stdin=stdin, stdout=quiet, stderr=quiet, check=check)
     return time.perf_counter() - began
 
 

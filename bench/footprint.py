@@ -6,17 +6,13 @@ from statistics import median
 from typing import Iterator
 
 from common import COMPILE, PERF_MODES, PERF_SCRIPT, WICK, Row
-from common import peak_memory, perf_record, run, seconds_for, times, wick_info
+from common import megabytes, peak_memory, perf_record, run, seconds_for, times, wick_info
 
 MARKED_COMPILE = ["sh", "-c", 'clang++ "$@" && date +%s.%N >ended', "-", *COMPILE]
 
 
 def since_compile() -> float:
     return time.time() - float(Path("ended").read_text())
-
-
-def megabytes(size: float) -> str:
-    return f"{size / 1e6:.0f} MB"
 
 
 def measure() -> Iterator[Row]:

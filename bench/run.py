@@ -8,13 +8,15 @@ import sys
 import tempfile
 
 import footprint
+import naming
 import overhead
 import stacks
 
-GROUPS = {"stacks": stacks.measure, "overhead": overhead.measure, "footprint": footprint.measure}
+GROUPS = {group.__name__: group.measure for group in (stacks, overhead, footprint, naming)}
 
 
 def main() -> None:
+    os.environ.pop("DEBUGINFOD_URLS", None)
     chosen = sys.argv[1:] or list(GROUPS)
     if not set(chosen) <= GROUPS.keys():
         raise SystemExit(f"the groups are: {' '.join(GROUPS)}")

@@ -26,7 +26,9 @@ def build():
         target = Path(tempfile.mkdtemp(dir=folder)) / Path(source).stem
         target.parent.chmod(0o755)
         compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
-        output_of(compiler, "-O2", "-D_GNU_SOURCE", source, "-o", target, *flags, cwd=PROGRAMS)
+        common = ["-O"] if compiler == "rustc" else ["-O2", "-D_GNU_SOURCE"]
+        flags = [PROGRAMS / flag if flag.endswith(".S") else flag for flag in flags]
+        output_of(compiler, *common, PROGRAMS / source, "-o", target, *flags, cwd=target.parent)
         return target
 
     yield compile_once
@@ -46,3 +48,10 @@ def plugins(build, tmp_path):
         ]
 
     return build_both
+
+
+@pytest.fixture
+def build_rust(build):
+    if not shutil.which("rustc"):
+        pytest.skip("rustc is not installed")
+    return functools.partial(build, "rust.rs", compiler="rustc")

@@ -15,6 +15,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
 WICK = os.environ.get("WICK", str(ROOT / "build" / "wick"))
 
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 MAIN = "_start;__libc_start_main;__libc_start_call_main;main"
 THREAD = "clone3?;start_thread"
 
@@ -59,8 +61,8 @@ class Recording:
         return recording
 
     @classmethod
-    def read(cls, path, stderr=""):
-        folded = output_of(WICK, "export", "-f", "folded", "--kernel", path)
+    def read(cls, path, stderr="", options=()):
+        folded = output_of(WICK, "export", "-f", "folded", "--kernel", *options, path)
         return cls.parse(output_of(WICK, "info", "--json", path), folded, stderr)
 
     def through(self, name):

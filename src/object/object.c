@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "object/notes.h"
 #include "object/paths.h"
+#include "object/sections.h"
 
 struct object {
     int fd;
@@ -23,20 +24,25 @@ enum {
     NOTES_MAX = 1 << 16
 };
 
+static char *read_notes(const struct object *object, u64 offset, u64 size)
+{
+    g_autofree u8 *notes = size <= NOTES_MAX ? g_malloc(size) : NULL;
+    ssize_t got = notes ? pread(object->original_fd, notes, size, (off_t)offset) : 0;
+    return notes_find_build_id((struct bytes){notes, (size_t)MAX(got, 0)});
+}
+
 static char *read_build_id(const struct object *object)
 {
-    for (size_t i = 0; i < object->segment_count; i++) {
-        const GElf_Phdr *segment = &object->segments[i];
-        if (segment->p_type != PT_NOTE || segment->p_filesz > NOTES_MAX)
-            continue;
-        g_autofree u8 *notes = g_malloc(segment->p_filesz);
-        ssize_t size =
-            pread(object->original_fd, notes, segment->p_filesz, (off_t)segment->p_offset);
-        char *id = notes_find_build_id((struct bytes){notes, (size_t)MAX(size, 0)});
-        if (id)
-            return id;
-    }
-    return g_strdup("");
+    char *id = NULL;
+    for (size_t i = 0; !id && i < object->segment_count; i++)
+        if (object->segments[i].p_type == PT_NOTE)
+            id = read_notes(object, object->segments[i].p_offset, object->segments[i].p_filesz);
+    /* A file that dwz made has no segments, and those of a debug file may point at nothing. */
+    g_autoptr(Elf) elf = id ? NULL : elf_begin(object->original_fd, ELF_C_READ, NULL);
+    for (struct section section = {0}; !id && section_next(elf, &section);)
+        if (section.header.sh_type == SHT_NOTE)
+            id = read_notes(object, section.header.sh_offset, section.header.sh_size);
+    return id ? id : g_strdup("");
 }
 
 static bool read_headers(struct object *object)

@@ -86,6 +86,7 @@ const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct proce
 {
     struct walk *walk = &pipeline->walk;
     pipeline->process = process;
+    walk->has_generated_code = process->has_generated_code;
     if (!stack->snapshot) {
         walk_frames(walk, stack->frames, stack->frame_count, stack->cut);
         return walk;

@@ -63,6 +63,12 @@ static struct process *start(struct processes *processes, u32 pid, bool is_follo
     return process;
 }
 
+/* An executable stack mostly comes of assembly that lacks a note, not of a JIT compiler. */
+static bool is_generated(const struct mapping *mapping)
+{
+    return mapping->is_anonymous && !g_str_has_prefix(mapping->path, "[stack");
+}
+
 static void trim_start(struct mapping *mapping, u64 start)
 {
     mapping->offset += start - mapping->span.start;
@@ -78,6 +84,7 @@ static void map(struct process *process, const struct mapping *added)
     if (first && g_array_index(mappings, struct mapping, first - 1).span.end > added->span.start)
         first--;
 
+    process->has_generated_code |= is_generated(added);
     struct mapping pieces[3];
     guint count = 0;
     if (first < end &&
@@ -179,8 +186,10 @@ void process_set_mappings(struct processes *processes, struct process *process,
                           const GArray *mappings)
 {
     g_array_set_size(process->mappings, 0);
-    if (mappings)
-        g_array_append_vals(process->mappings, mappings->data, mappings->len);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        g_array_append_val(process->mappings, g_array_index(mappings, struct mapping, i));
+        process->has_generated_code |= is_generated(&g_array_index(mappings, struct mapping, i));
+    }
     process->version = ++processes->versions;
 }
 

@@ -31,6 +31,7 @@ struct process {
      * mappings are then only as good as the last that were set.
      */
     bool is_followed;
+    bool has_generated_code;
     u64 generation_read, moves_read; /* for the engine's use */
     /* private */
     u32 thread_count;

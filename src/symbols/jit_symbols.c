@@ -94,10 +94,10 @@ void jit_symbols_add(struct jit_symbols *symbols, struct span span, struct span 
 
 /* Indexes into the symbols, plus one. */
 struct rivals {
-    u32 before;  /* the last that was surely announced before */
-    u32 during;  /* the last that may have been announced meanwhile */
-    u32 after;   /* the first that was surely announced later */
-    bool differ; /* those that may have been announced meanwhile */
+    u32 before;                /* the last that was surely announced before */
+    u32 during;                /* the last that may have been announced meanwhile */
+    u32 after;                 /* one that was surely announced later */
+    bool differ, later_differ; /* among those of the last two kinds */
 };
 
 static const struct jit_symbol *symbol_at(const struct jit_symbols *symbols, u32 index_plus_one)
@@ -122,7 +122,8 @@ static void find_rivals(const struct jit_symbols *symbols, u32 link_plus_one, u6
         if (!span_has(symbol->span, address))
             continue;
         if (symbol->announced.start > when.end) {
-            rivals->after = rivals->after ? MIN(rivals->after, index) : index;
+            rivals->later_differ |= differ(symbols, rivals->after, index);
+            rivals->after = index;
         } else if (symbol->announced.end > when.start) {
             rivals->differ |= differ(symbols, rivals->during, index);
             rivals->during = MAX(rivals->during, index);
@@ -141,8 +142,10 @@ struct jit_match jit_symbols_find(const struct jit_symbols *symbols, u64 address
     if (rivals.differ || differ(symbols, rivals.before, rivals.during))
         return (struct jit_match){.is_ambiguous = true};
     u32 found = rivals.before ? rivals.before : rivals.during;
-    return (struct jit_match){
-        symbol_at(symbols, found || !symbols->may_come_late ? found : rivals.after), false};
+    if (found || !symbols->may_come_late)
+        return (struct jit_match){symbol_at(symbols, found), false};
+    return (struct jit_match){rivals.later_differ ? NULL : symbol_at(symbols, rivals.after),
+                              rivals.later_differ};
 }
 
 const struct jit_line *jit_symbols_line(const struct jit_symbols *symbols,

@@ -73,6 +73,14 @@ bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
     return true;
 }
 
+/* The vDSO's own names tell its functions from libc's. glibc's __GI_ aliases are for its linker. */
+static u8 obscurity(const char *name)
+{
+    if (g_str_has_prefix(name, "__vdso_"))
+        return 0;
+    return g_str_has_prefix(name, "__GI_") ? 255 : (u8)MIN(strspn(name, "_") + 1, 254);
+}
+
 /* Lower is better. Each criterion outweighs all that follow it. */
 static u64 alias_penalty(const struct entry *entry)
 {
@@ -83,8 +91,7 @@ static u64 alias_penalty(const struct entry *entry)
     penalty = penalty << 1 | !entry->is_ifunc;
     penalty = penalty << 1 | (entry->binding == STB_LOCAL);
     penalty = penalty << 1 | is_old_version;
-    penalty =
-        penalty << 8 | (g_str_has_prefix(name, "__vdso_") ? 0 : MIN(strspn(name, "_") + 1, 255));
+    penalty = penalty << 8 | obscurity(name);
     return penalty << 32 | length;
 }
 

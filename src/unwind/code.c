@@ -180,6 +180,11 @@ bool site_audit(const struct site *site)
            audit(code_site(site->code, site->at), &fde);
 }
 
+void site_presume(const struct site *site, const struct row *row)
+{
+    set_row(code_site(site->code, site->at), BASIS_BUILT_IN, row);
+}
+
 bool site_row_on_stack_pointer(const struct site *site, struct row *row)
 {
     struct fde fde;

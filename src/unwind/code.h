@@ -13,6 +13,7 @@ enum basis {
     BASIS_CODE,       /* the machine code, beyond doubt */
     BASIS_LIKELY,     /* the machine code; the rest of the walk has to bear it out */
     BASIS_GENERATED,  /* the habit of JIT compilers to keep frame pointers; likewise */
+    BASIS_BUILT_IN,   /* that habit, in the code that such a compiler ships ready-made; likewise */
 };
 
 /* A place at which a frame was seen. */
@@ -55,6 +56,9 @@ struct site *code_site(struct code *code, struct position at);
 
 /* Holds the site's CFI against its code, unless that was done. Returns whether its row changed. */
 bool site_audit(const struct site *site);
+
+/* Gives a site that has no row one on BASIS_BUILT_IN. */
+void site_presume(const struct site *site, const struct row *row);
 
 /* A likely row for the site, for when the register that its own row needs is lost. */
 bool site_row_on_stack_pointer(const struct site *site, struct row *row);

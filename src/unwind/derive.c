@@ -233,12 +233,11 @@ bool derive_on_stack_pointer(struct text *text, const struct fde *fde, struct po
     return found;
 }
 
-/* Whether the FDE says no more than that there is a function, as assembly's often does. */
-static bool is_silent(const struct fde *fde)
+static bool has_one_row(const struct fde *fde)
 {
     struct rows rows;
     rows_begin(&rows, fde);
-    return rows_next(&rows) && rows.span.end == fde->span.end && is_entry_row(&rows.row);
+    return rows_next(&rows) && rows.span.end == fde->span.end;
 }
 
 static bool ever_mentions(const struct fde *fde, u8 reg)
@@ -261,12 +260,19 @@ static bool hides_saved_register(const struct fde *fde, const struct row *claims
     return false;
 }
 
-/* A table may also claim a frame pointer that the code has not touched. */
+/* A table may also claim a frame pointer in code that returns without ever restoring one. */
 static bool refutes_frame_pointer(struct text *text, const struct fde *fde, struct position at,
                                   struct derived *derived)
 {
-    return follow_function(text, fde, at, AUDIT_BUDGET, derived) &&
-           derived->row.registers[REG_BP].kind == REGISTER_SAME && derived->is_certain;
+    struct derived built;
+    if (follow_function(text, fde, at, AUDIT_BUDGET, &built) &&
+        built.row.registers[REG_BP].kind != REGISTER_SAME)
+        return false;
+    struct search search = {
+        .text = text, .bounds = fde->span, .is_confined = true, .budget = AUDIT_BUDGET};
+    return follow_to_exit(&search, at, derived) && row_is_on_stack_pointer(&derived->row) &&
+           derived->row.registers[REG_BP].kind == REGISTER_SAME &&
+           (derived->is_certain || has_one_row(fde));
 }
 
 bool derive_refutation(struct text *text, const struct fde *fde, const struct row *claims,
@@ -281,7 +287,8 @@ bool derive_refutation(struct text *text, const struct fde *fde, const struct ro
     /* The CFA that goes with the slot which the table takes the return address from. */
     s64 claimed = (s64)claims->cfa.offset + return_rule->offset + WORD;
 
-    bool is_suspect = is_silent(fde);
+    /* Assembly often says no more than that there is a function. */
+    bool is_suspect = is_entry_row(claims) && has_one_row(fde);
     u32 budget = is_suspect ? BUDGET : AUDIT_BUDGET;
     struct search search = {
         .text = text, .bounds = fde->span, .is_confined = true, .budget = budget};

@@ -42,9 +42,18 @@ static void doubt_last_step(struct walk *walk)
 
 static bool is_plausible_caller(const struct walk *walk, const struct site *site)
 {
-    /* No file can call generated code directly: the frame in between had no frame pointer. */
-    return site && !site->is_implausible &&
-           !(site->is_direct_call && last_site(walk)->basis == BASIS_GENERATED);
+    if (!site || site->is_implausible)
+        return false;
+    /* In both cases, the frame in between had no frame pointer. */
+    switch (last_site(walk)->basis) {
+    case BASIS_GENERATED: /* compiled code cannot call it directly */
+        return !site->is_direct_call || site->basis != BASIS_TABLE;
+    case BASIS_BUILT_IN: /* compiled code enters a runtime through a function with a prologue */
+        return walk->only_frame_pointers ||
+               (walk->has_generated_code && site->basis != BASIS_TABLE);
+    default:
+        return true;
+    }
 }
 
 /* Adds a frame, and says whether the walk goes on from it. */
@@ -61,8 +70,7 @@ static bool admit(struct walk *walk, u64 frame)
 
     if (row_is_root(&site->derived.row))
         return finish(walk, CUT_NONE);
-    if (!walk->only_frame_pointers &&
-        (site->basis == BASIS_LIKELY || site->basis == BASIS_GENERATED))
+    if (!walk->only_frame_pointers && site->basis >= BASIS_LIKELY)
         doubt_last_step(walk);
     return true;
 }
@@ -78,23 +86,46 @@ static bool is_root_here(const struct site *site, const struct registers *regist
            first_sp - registers->value[REG_SP] + ENTRY_SLACK <= 2ULL * ENTRY_SLACK;
 }
 
+/* The site of the word on top of an interrupted frame's stack, if that may be a return address. */
+static const struct site *caller_on_top(const struct walk *walk, const struct frame_state *frame,
+                                        u64 *top)
+{
+    if (!(walk->frames[walk->count - 1].frame & FRAME_EXACT) ||
+        !stack_copy_read(frame->stack, frame->registers.value[REG_SP], WORD, top) ||
+        *top > FRAME_ADDRESS_MASK)
+        return NULL;
+    const struct site *site = walk->resolve(walk->context, *top);
+    return site && !site->is_implausible ? site : NULL;
+}
+
 /*
  * Generated code has no frame in a prologue or a stub, where the frame pointer would skip its
- * caller. A return address is then on top of the stack, or under the pushed frame pointer. But so
- * may be an old one, so the code decides.
+ * caller. A return address is then on top of the stack, or under the pushed frame pointer. But an
+ * old one may be there too, so the code decides. NULL if that can no longer be read.
  */
-static bool derive_frameless(struct walk *walk, const struct frame_state *frame,
-                             struct derived *derived)
+static const struct row *row_of_generated_code(const struct walk *walk,
+                                               const struct frame_state *frame,
+                                               struct derived *derived)
 {
-    const u64 *values = frame->registers.value;
-    u64 top = 0;
-    if (!(walk->frames[walk->count - 1].frame & FRAME_EXACT) ||
-        !stack_copy_read(frame->stack, values[REG_SP], WORD, &top) || top > FRAME_ADDRESS_MASK ||
-        (top != values[REG_BP] && !walk->resolve(walk->context, top)))
-        return false;
+    u64 top = 0, pc = frame->registers.value[REG_PC];
+    if (!caller_on_top(walk, frame, &top) && top != frame->registers.value[REG_BP])
+        return &row_with_frame_pointer;
     struct text text;
     text_init(&text, walk->memory);
-    return derive_in_generated_code(&text, values[REG_PC], derived);
+    if (!text_bytes(&text, pc, 1).size)
+        return NULL;
+    return derive_in_generated_code(&text, pc, derived) ? &derived->row : &row_with_frame_pointer;
+}
+
+/* V8 ships much of its code ready-made, without tables, and leaves it by jumps that cannot be
+ * followed. */
+static void presume_built_in(struct walk *walk, const struct frame_state *frame)
+{
+    u64 top = 0;
+    const struct site *caller = caller_on_top(walk, frame, &top);
+    site_presume(last_site(walk),
+                 caller && caller->basis != BASIS_TABLE ? &row_at_entry : &row_with_frame_pointer);
+    doubt_last_step(walk);
 }
 
 static enum row_outcome apply_site(struct walk *walk, const struct site *site,
@@ -102,9 +133,10 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
 {
     if (walk->only_frame_pointers || site->basis == BASIS_GENERATED) {
         struct derived derived;
-        bool is_frameless = !walk->only_frame_pointers && derive_frameless(walk, frame, &derived);
-        const struct row *row = is_frameless ? &derived.row : &row_with_frame_pointer;
-        return row_apply(row, frame, caller) == ROW_APPLIED ? ROW_APPLIED : ROW_INVALID;
+        const struct row *row = walk->only_frame_pointers
+                                    ? &row_with_frame_pointer
+                                    : row_of_generated_code(walk, frame, &derived);
+        return row && row_apply(row, frame, caller) == ROW_APPLIED ? ROW_APPLIED : ROW_INVALID;
     }
     enum row_outcome outcome = row_apply(&site->derived.row, frame, caller);
     struct row other;
@@ -113,7 +145,9 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
         return row_apply(&other, frame, caller);
     }
 
-    u64 size = (u64)site->derived.frame_size;
+    /* In a runtime, callees take arguments off the stack, so the code does not give a frame's size.
+     */
+    u64 size = walk->has_generated_code ? 0 : (u64)site->derived.frame_size;
     if (outcome == ROW_APPLIED && size &&
         caller->value[REG_SP] - frame->registers.value[REG_SP] != size)
         return ROW_INVALID;
@@ -126,6 +160,8 @@ static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
     const struct site *site = last_site(walk);
     if (is_root_here(site, &frame->registers, first_sp))
         return finish(walk, CUT_NONE);
+    if (site->basis == BASIS_NONE && walk->has_generated_code && !walk->only_frame_pointers)
+        presume_built_in(walk, frame);
     if (!walk->only_frame_pointers &&
         (site->basis == BASIS_NONE || site->basis == BASIS_UNREADABLE))
         return finish(walk, site->basis == BASIS_NONE ? CUT_NO_INFO : CUT_UNREADABLE_FILE);
@@ -142,9 +178,10 @@ static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
     case ROW_INVALID:
         return finish_astray(walk);
     }
+    bool switches_stack =
+        site->derived.row.is_signal_frame || site->derived.row.cfa.reg == REG_CONTEXT;
     bool went_down = caller.value[REG_SP] < frame->registers.value[REG_SP];
-    if (caller.value[REG_PC] > FRAME_ADDRESS_MASK ||
-        (went_down && !site->derived.row.is_signal_frame))
+    if (caller.value[REG_PC] > FRAME_ADDRESS_MASK || (went_down && !switches_stack))
         return finish_astray(walk);
     frame->registers = caller;
     return true;

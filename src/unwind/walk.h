@@ -18,6 +18,7 @@ struct walk {
     void *context;
     u32 max_depth;
     bool only_frame_pointers;
+    bool has_generated_code; /* the process has */
 
     /* The result, innermost first. The caller provides room for `max_depth` frames. */
     struct walk_frame *frames;

@@ -6,6 +6,7 @@ enum {
     FILES_SHOWN = 3,
     /* A file is worth a line if one sample in this many has a nameless frame in it. */
     NOTABLE = 100,
+    FEWEST = 5, /* samples */
 };
 
 struct cost {
@@ -101,7 +102,8 @@ void missing_names_write(FILE *out, const char *prefix, const struct profile *pr
         bool is_file = module->kind == MODULE_FILE || module->kind == MODULE_UNREADABLE;
         /* The vDSO's symbols come with the kernel's, which few would install for it. */
         if (!cost->samples || module->kind == MODULE_KERNEL_LOADED ||
-            (module->kind != MODULE_KERNEL && cost->samples * NOTABLE < quality->samples) ||
+            (module->kind != MODULE_KERNEL &&
+             cost->samples < MAX(quality->samples / NOTABLE, FEWEST)) ||
             (is_file && (*path == '[' || files++ >= FILES_SHOWN)))
             continue;
         fprintf(out, "%s%s lacks names in %s of samples: ", prefix, file_name(path),

@@ -15,9 +15,6 @@ enum {
     /* How much is taken of any other, such as a coroutine's, within its mapping or blindly. */
     MAPPED_STACK = 1 << 20,
     UNKNOWN_STACK = 256 << 10,
-    /* The part of a ucontext_t that holds the registers. */
-    CONTEXT_SIZE = 256,
-    LOWEST_MAPPING = 1 << 22,
 };
 
 ALWAYS_INLINE u64 nearer_top(u64 sp, u64 top, u64 candidate)
@@ -134,6 +131,26 @@ ALWAYS_INLINE u64 find_interrupted_sp(const struct task_struct *task, u64 sp)
     return search.end;
 }
 
+/* The layout of glibc's ucontext_t, which points at the FPU state inside itself. */
+enum {
+    CONTEXT_SP = 160,
+    CONTEXT_FPU_POINTER = 224,
+    CONTEXT_FPU = 424,
+};
+
+/* In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
+ */
+ALWAYS_INLINE void copy_context(struct scratch *scratch, u64 context)
+{
+    u64 word = 0;
+    bpf_probe_read_user(&word, sizeof word, (void *)(context + CONTEXT_FPU_POINTER));
+    if (word != context + CONTEXT_FPU)
+        return;
+    copy_memory(scratch, context, context + CONTEXT_FPU);
+    bpf_probe_read_user(&word, sizeof word, (void *)(context + CONTEXT_SP));
+    copy_stack(scratch, word);
+}
+
 ALWAYS_INLINE void spill(struct scratch *scratch, const struct task_struct *task,
                          const struct pt_regs *from)
 {
@@ -157,9 +174,6 @@ ALWAYS_INLINE void spill(struct scratch *scratch, const struct task_struct *task
     u64 last_sp = scratch->state.sp;
     if (last_sp != from->rsp && (!interrupted_sp || last_sp - task->sas_ss_sp >= task->sas_ss_size))
         copy_stack(scratch, last_sp);
-    /* In a context switch, the caller's registers are still in the context. */
-    u64 context = record->values[REG_CONTEXT];
-    if (context % WORD == 0 && context > LOWEST_MAPPING)
-        copy_memory(scratch, context, context + CONTEXT_SIZE);
+    copy_context(scratch, record->values[REG_CONTEXT]);
     bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP);
 }
