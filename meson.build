@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'],
+  default_options: ['c_std=gnu17', 'debug=true', 'optimization=3', 'warning_level=2', 'werror=true'],
 )
 
 cc = meson.get_compiler('c')

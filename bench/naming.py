@@ -67,12 +67,14 @@ def fetch_large() -> Path:
 
 
 def compare_profiles() -> Iterator[Row]:
-    """wick names as it records, so it is charged with all the time that the program does not take."""
-    command = ["./search"]
-    run([*perf_record("dwarf"), *command])
-    perf = seconds_for([word for word in PERF_SCRIPT if word != "--no-inline"] + ["--inline"])
-    recording = seconds_for(["taskset", "-c", "0", WICK, "record", "--", *command])
-    own = recording - seconds_for(command) + seconds_for([WICK, "export", "-f", "folded"])
+    """wick names as it records, so it is charged for its whole run, on the program's own core."""
+    pin = ["taskset", "-c", "0"]
+    run([*perf_record("dwarf"), "./search"])
+    script = [word.replace("--no-inline", "--inline") for word in PERF_SCRIPT]
+    perf = median(seconds_for(script) for _ in range(3))
+    recording = median(seconds_for([*pin, WICK, "record", "--", "./search"]) for _ in range(3))
+    alone = median(seconds_for([*pin, "./search"]) for _ in range(3))
+    own = recording - alone + seconds_for([WICK, "export", "-f", "folded"])
     figure = "naming a 2 s profile of C++ built with `-O2 -g`"
     yield Row(figure, f"perf: {perf:.2f} s", f"{own * 1000:.0f} ms", times(perf, own))
 

@@ -40,10 +40,11 @@ def test_frame_pointer_of_some_caller_is_not_used(call):
     assert "truncated: no unwind info, as at bare_hopeless" in recording.stderr
 
 
-def test_stale_return_address_invents_no_frame(call):
-    chains = call("wrong_silent").through("wrong_silent")
-    assert chains.pop(f"{MAIN};caller;wrong_silent") > 50
-    assert chains.keys() <= {"[truncated: wrong unwind info];wrong_silent"}
+@pytest.mark.parametrize("routine", ["wrong_silent", "wrong_frame_pointer", "wrong_unsaved"])
+def test_table_that_leads_to_a_root_invents_and_skips_no_frame(call, routine):
+    chains = call(routine).through(routine)
+    assert chains.pop(f"{MAIN};caller;{routine}") > 50
+    assert all(re.fullmatch(rf"\[truncated: [^;]*;{routine}", chain) for chain in chains)
 
 
 def test_generated_code_with_a_frame_pointer(build):
@@ -53,7 +54,9 @@ def test_generated_code_with_a_frame_pointer(build):
 
 def test_generated_code_without_one_skips_no_caller(build):
     recording = record(build("tasks.c", "-fno-omit-frame-pointer"), "generated_without_frame")
-    recording.assert_chain(r"\[truncated: no unwind info\];\[jit\]")
+    chains = recording.through("[jit]")
+    assert chains.pop(f"{MAIN};generated_without_frame;run_code;[jit]") > 100
+    assert chains.keys() <= {"[truncated: no unwind info];[jit]"}
 
 
 @pytest.mark.parametrize("library, leaf", [("gmp", "__gmpn_"), ("openssl", r"libcrypto.so.3\+")])

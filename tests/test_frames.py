@@ -113,9 +113,17 @@ def test_signal_delivery_and_return(build):
     recording.assert_whole(0.99)
 
 
+def test_context_switches(build):
+    recording = record(build("frames.c"), "switching", options=["-F", 10000])
+    callers = rf"({MAIN};switching|__start_context;switch_back|\[truncated[^;]*)"
+    assert all(re.fullmatch(callers + ";swapcontext", c) for c in recording.through("swapcontext"))
+    assert recording.count("__start_context;switch_back;swapcontext") > 1000
+    recording.assert_whole(0.998)
+
+
 def test_constructor(build):
     recording = record(build("frames.c"), "none", env={"BURN_BEFORE_MAIN": "1"}, status=99)
-    recording.assert_chain("_start;__libc_start_main;before_main;burn")
+    recording.assert_chain("_start;__libc_start_main;call_init;before_main;burn")
 
 
 def test_dynamic_loader():

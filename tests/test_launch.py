@@ -1,7 +1,9 @@
 """The command runs as it would without wick, and the files come out right whatever happens."""
 
+import fcntl
 import os
 import pwd
+import select
 import signal
 import stat
 import subprocess
@@ -58,6 +60,29 @@ def test_earlier_recording_is_kept():
 def test_streams():
     result = run(WICK, "record", "-q", "--", "sh", "-c", "cat; echo err >&2", input="in")
     assert (result.stdout, result.stderr) == ("in", "err\n")
+
+
+def test_closing_a_stream_shows_at_its_other_end():
+    command = [WICK, "flame", "--", "sh", "-c", "exec >&-; read word; exit $word"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as wick:
+        assert select.select([wick.stdout], [], [], 30)[0] and wick.stdout.read() == b""
+        wick.communicate(b"5\n")
+    assert wick.returncode == 5
+
+
+def test_signals_get_through_while_nothing_reads_the_recording(build):
+    unread, full = os.pipe()
+    fcntl.fcntl(full, fcntl.F_SETPIPE_SZ, 4096)
+    os.write(full, bytes(4096))
+    command = [WICK, "record", "-o", "-", "--", build("signals.c")]
+    with subprocess.Popen(command, stdout=full, stderr=subprocess.PIPE, text=True) as wick:
+        assert wick.stderr.readline().startswith("ready")
+        time.sleep(0.2)
+        wick.terminate()
+        assert wick.stderr.readline() == "15\n"
+        os.close(unread)
+    os.close(full)
+    assert wick.returncode == 125
 
 
 def test_what_the_command_inherits():
@@ -152,7 +177,7 @@ def job(build):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_each_signal_arrives_once(job, send):
-    for number in signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR2:
+    for number in signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGABRT, signal.SIGUSR2:
         send(job.wick.pid, number)
         assert job.next_signal() == number
     assert job.finish() == []

@@ -66,7 +66,8 @@ def assert_agrees(path, oracle=None):
         for mine, long, brief in zip(ours[:-1], theirs, plain):
             assert mine[0] in (long[0], brief[0]), address
         function, expected = ours[-1][0], theirs[-1][0].split("@")[0]
-        assert function == expected or starts[function] & starts[expected], address
+        is_alias = starts[function] & starts.get(expected, set())
+        assert function == expected or function.startswith(expected + ".") or is_alias, address
         deepest = max(deepest, len(ours))
     assert len(addresses) > 1000 and deepest > 2
 

@@ -1,5 +1,8 @@
 #include "pipeline/locator.h"
 
+#include <gnu/libc-version.h>
+#include <sys/auxv.h>
+
 #include "base/clock.h"
 #include "pipeline/jit_locator.h"
 #include "pipeline/namer.h"
@@ -34,6 +37,20 @@ struct locator {
     struct cached_site cache[1 << CACHE_BITS];
 };
 
+/*
+ * Nearly every target runs the same libc and loader as wick, and unpacking their DWARF takes longer
+ * than a short command does. A core is free for that while the engine starts.
+ */
+static void prepare_libc(struct locator *locator)
+{
+    const void *libraries[] = {(const void *)getauxval(AT_BASE), gnu_get_libc_version()};
+    for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
+        const struct binary *binary = binaries_open_own(locator->binaries, libraries[i]);
+        if (binary)
+            namer_prepare(locator->namer, binary);
+    }
+}
+
 struct locator *locator_new(struct profile *profile, const struct debug_options *options)
 {
     struct locator *locator = g_new0(struct locator, 1);
@@ -42,6 +59,7 @@ struct locator *locator_new(struct profile *profile, const struct debug_options 
     locator->jit = jit_locator_new(profile);
     locator->notes = g_ptr_array_new_with_free_func(g_free);
     locator->namer = namer_new();
+    prepare_libc(locator);
     return locator;
 }
 

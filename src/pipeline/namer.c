@@ -60,6 +60,8 @@ static void answer(struct namer *namer, struct request *request, GArray *frames)
     }
     if (request->location)
         symbolizer_describe(symbolizer, request->address, frames);
+    else
+        symbolizer_unpack(symbolizer);
     request->frames_end = frames->len;
 }
 

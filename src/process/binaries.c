@@ -1,5 +1,6 @@
 #include "process/binaries.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 
 #include "base/clock.h"
@@ -144,6 +145,21 @@ static struct binary *open_new(struct binaries *binaries, u32 pid, const struct 
             g_ptr_array_add(notes, g_ptr_array_steal_index(binary->notes, 0));
         g_ptr_array_add(binaries->all, binary);
         g_hash_table_insert(binaries->by_key, key_of(mapping), binary);
+    }
+    return binary;
+}
+
+struct binary *binaries_open_own(struct binaries *binaries, const void *address)
+{
+    Dl_info library;
+    g_autofree char *path = dladdr(address, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    owned(object) object = path ? object_open_path(path) : NULL;
+    struct debug_search search = {binaries->options, path, .root = AT_FDCWD};
+    struct binary *binary =
+        object && *object_build_id(object) ? binary_new(g_steal_pointer(&object), &search) : NULL;
+    if (binary) {
+        g_ptr_array_add(binaries->all, binary);
+        g_hash_table_insert(binaries->by_key, g_strdup(binary->identity), binary);
     }
     return binary;
 }

@@ -125,7 +125,12 @@ static void find_rivals(const struct jit_symbols *symbols, u32 link_plus_one, u6
             rivals->later_differ |= differ(symbols, rivals->after, index);
             rivals->after = index;
         } else if (symbol->announced.end > when.start) {
-            rivals->differ |= differ(symbols, rivals->during, index);
+            /* Two that came in one write may both have been held back. */
+            bool came_with_later =
+                rivals->after &&
+                symbol_at(symbols, rivals->after)->announced.end == symbol->announced.end;
+            rivals->differ |= differ(symbols, rivals->during, index) ||
+                              (came_with_later && differ(symbols, rivals->after, index));
             rivals->during = MAX(rivals->during, index);
         } else {
             rivals->before = MAX(rivals->before, index);

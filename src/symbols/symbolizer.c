@@ -90,6 +90,12 @@ void symbolizer_free(struct symbolizer *symbolizer)
     g_free(symbolizer);
 }
 
+void symbolizer_unpack(struct symbolizer *symbolizer)
+{
+    if (symbolizer->dwarf)
+        dwarf_unpack(symbolizer->dwarf);
+}
+
 static const char *nameless(struct symbolizer *symbolizer, u64 start)
 {
     g_autofree char *name = name_by_address(symbolizer->sources->file.path, start);

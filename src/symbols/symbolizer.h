@@ -14,6 +14,9 @@ struct symbol_sources {
 struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArray *notes);
 DECLARE_DESTRUCTOR(symbolizer)
 
+/* Does now what the first address would have to wait for. */
+void symbolizer_unpack(struct symbolizer *symbolizer);
+
 /*
  * Appends a struct source_frame for the function at a link-time address, and one for each call that
  * is inlined there, from the outermost in. All have names, which live as long as the symbolizer. It

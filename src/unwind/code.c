@@ -1,15 +1,28 @@
 #include "unwind/code.h"
 
+#include "base/intern.h"
 #include "unwind/rows.h"
 
 struct code {
     struct code_description description;
-    GHashTable *sites;
+    GHashTable *sites, *rows;
     struct text text;
 };
 
-const struct site site_of_generated_code = {.basis = BASIS_GENERATED};
-const struct site site_of_unreadable_code = {.basis = BASIS_UNREADABLE};
+static const struct derived no_row;
+const struct site site_of_generated_code = {.basis = BASIS_GENERATED, .derived = &no_row};
+const struct site site_of_unreadable_code = {.basis = BASIS_UNREADABLE, .derived = &no_row};
+
+/* Rows are compared as bytes. Padding that differs costs only a second copy. */
+static guint row_hash(const void *row)
+{
+    return (guint)XXH3_64bits(row, sizeof(struct derived));
+}
+
+static gboolean row_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct derived)) == 0;
+}
 
 static guint position_hash(const void *key)
 {
@@ -27,6 +40,7 @@ struct code *code_new(const struct code_description *description)
     struct code *code = g_new(struct code, 1);
     code->description = *description;
     code->sites = g_hash_table_new_full(position_hash, position_equal, NULL, g_free);
+    code->rows = g_hash_table_new_full(row_hash, row_equal, g_free, NULL);
     text_init(&code->text, description->text);
     return code;
 }
@@ -34,6 +48,7 @@ struct code *code_new(const struct code_description *description)
 void code_free(struct code *code)
 {
     g_hash_table_unref(code->sites);
+    g_hash_table_unref(code->rows);
     g_free(code);
 }
 
@@ -42,16 +57,20 @@ const struct code_description *code_describe(const struct code *code)
     return &code->description;
 }
 
-static void set_row(struct site *site, enum basis basis, const struct row *row)
-{
-    site->basis = basis;
-    site->derived = (struct derived){.row = *row};
-}
-
 static void set_derived(struct site *site, const struct derived *derived)
 {
     site->basis = derived->is_certain ? BASIS_CODE : BASIS_LIKELY;
-    site->derived = *derived;
+    site->derived = g_hash_table_lookup(site->code->rows, derived);
+    if (!site->derived) {
+        site->derived = g_memdup2(derived, sizeof *derived);
+        g_hash_table_add(site->code->rows, (void *)site->derived);
+    }
+}
+
+static void set_row(struct site *site, enum basis basis, const struct row *row)
+{
+    set_derived(site, &(struct derived){.row = *row});
+    site->basis = basis;
 }
 
 static void set_signal_row(struct site *site)
@@ -87,7 +106,7 @@ static bool audit(struct site *site, const struct fde *fde)
     struct derived truth;
     site->awaits_audit = false;
     site->contradicts_table =
-        derive_refutation(&site->code->text, fde, &site->derived.row, site->at, &truth);
+        derive_refutation(&site->code->text, fde, &site->derived->row, site->at, &truth);
     if (site->contradicts_table)
         set_derived(site, &truth);
     return site->contradicts_table;
@@ -167,7 +186,8 @@ struct site *code_site(struct code *code, struct position at)
     if (site)
         return site;
     site = g_new(struct site, 1);
-    *site = (struct site){.code = code, .at = at, .address = at.pc - at.is_in_call};
+    *site =
+        (struct site){.code = code, .at = at, .address = at.pc - at.is_in_call, .derived = &no_row};
     study(site);
     g_hash_table_insert(code->sites, &site->at, site);
     return site;

@@ -23,8 +23,8 @@ struct site {
     /* A link-time address in the instruction that the frame is at: its call, if it is in one. */
     u64 address;
     enum basis basis;
-    struct derived derived;
-    enum handover handover; /* of an exception to its handler */
+    const struct derived *derived; /* shared with other sites, and never NULL */
+    enum handover handover;        /* of an exception to its handler */
 
     bool awaits_audit : 1;      /* its CFI has not been held against its code */
     bool is_implausible : 1;    /* a return address that no call precedes */

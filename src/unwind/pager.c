@@ -199,7 +199,7 @@ bool pager_teach(struct pager *pager, const struct site *site)
     /* What these mean depends on more than a rule can see. */
     bool needs_user_space = site->is_in_clone || site->handover;
     return teach(pager, site,
-                 needs_user_space ? (struct rule){0} : rule_from_row(&site->derived.row));
+                 needs_user_space ? (struct rule){0} : rule_from_row(&site->derived->row));
 }
 
 bool pager_teach_root(struct pager *pager, const struct site *site)

@@ -68,7 +68,7 @@ static bool admit(struct walk *walk, u64 frame)
         return finish(walk, CUT_DEPTH);
     walk->frames[walk->count++] = (struct walk_frame){frame, site};
 
-    if (row_is_root(&site->derived.row))
+    if (row_is_root(&site->derived->row))
         return finish(walk, CUT_NONE);
     if (!walk->only_frame_pointers && site->basis >= BASIS_LIKELY)
         doubt_last_step(walk);
@@ -138,7 +138,7 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
                                     : row_of_generated_code(walk, frame, &derived);
         return row && row_apply(row, frame, caller) == ROW_APPLIED ? ROW_APPLIED : ROW_INVALID;
     }
-    enum row_outcome outcome = row_apply(&site->derived.row, frame, caller);
+    enum row_outcome outcome = row_apply(&site->derived->row, frame, caller);
     struct row other;
     if (outcome == ROW_NEEDS_REGISTER && site_row_on_stack_pointer(site, &other)) {
         doubt_last_step(walk);
@@ -147,7 +147,7 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
 
     /* In a runtime, callees take arguments off the stack, so the code does not give a frame's size.
      */
-    u64 size = walk->has_generated_code ? 0 : (u64)site->derived.frame_size;
+    u64 size = walk->has_generated_code ? 0 : (u64)site->derived->frame_size;
     if (outcome == ROW_APPLIED && size &&
         caller->value[REG_SP] - frame->registers.value[REG_SP] != size)
         return ROW_INVALID;
@@ -179,7 +179,7 @@ static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
         return finish_astray(walk);
     }
     bool switches_stack =
-        site->derived.row.is_signal_frame || site->derived.row.cfa.reg == REG_CONTEXT;
+        site->derived->row.is_signal_frame || site->derived->row.cfa.reg == REG_CONTEXT;
     bool went_down = caller.value[REG_SP] < frame->registers.value[REG_SP];
     if (caller.value[REG_PC] > FRAME_ADDRESS_MASK || (went_down && !switches_stack))
         return finish_astray(walk);
@@ -197,7 +197,7 @@ static bool unwind(struct walk *walk, u64 frame, struct frame_state *state, u64 
             continue;
         if (callee->handover)
             return true;
-        frame |= callee->derived.row.is_signal_frame ? FRAME_EXACT : 0;
+        frame |= callee->derived->row.is_signal_frame ? FRAME_EXACT : 0;
     }
     return false;
 }
@@ -221,7 +221,7 @@ static bool unwind_past_handover(struct walk *walk, struct frame_state state, u6
 {
     const struct site *site = last_site(walk);
     u64 pc = state.registers.value[REG_PC], sp = state.registers.value[REG_SP], word = 0;
-    if (site->derived.row.cfa.reg != REG_BP) /* all is in place, and `pc` is the landing pad */
+    if (site->derived->row.cfa.reg != REG_BP) /* all is in place, and `pc` is the landing pad */
         return attempt(walk, pc | FRAME_EXACT, state, first_sp);
 
     /* If the return address is the handler's already, its frame starts above the original. */

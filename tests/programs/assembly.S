@@ -89,6 +89,29 @@ BEGIN(wrong_offset)
     .cfi_endproc
 END(wrong_offset)
 
+/* The table claims a frame pointer, which is the caller's. */
+BEGIN(wrong_frame_pointer)
+    .cfi_startproc
+    .cfi_def_cfa %rbp, 16
+    .cfi_offset %rbp, -16
+    SPIN
+    ret
+    .cfi_endproc
+END(wrong_frame_pointer)
+
+/* The table does not say that rbp is saved. */
+BEGIN(wrong_unsaved)
+    .cfi_startproc
+    push %rbp
+    .cfi_adjust_cfa_offset 8
+    lea 64(%rbp), %rbp
+    SPIN
+    pop %rbp
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_endproc
+END(wrong_unsaved)
+
 /* The CFA is on r12, which the callee saves and overwrites. */
 BEGIN(exotic)
     .cfi_startproc

@@ -210,6 +210,23 @@ KEEP static void coroutine(void)
     free(coroutine_context.uc_stack.ss_sp);
 }
 
+KEEP static void switch_back(void)
+{
+    for (;;)
+        swapcontext(&coroutine_context, &main_context);
+}
+
+KEEP static void switching(void)
+{
+    static char stack[65536];
+    getcontext(&coroutine_context);
+    coroutine_context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&coroutine_context, switch_back, 0);
+    FOR_MS(500)
+    for (int i = 0; i < 1000; i++)
+        swapcontext(&main_context, &coroutine_context);
+}
+
 KEEP static void in_kernel(void)
 {
     static char buffer[1 << 16];
@@ -243,4 +260,4 @@ SCENARIOS(SCENARIO(plain), SCENARIO(callback), SCENARIO(deep), SCENARIO(very_dee
           SCENARIO(untouched_pages), SCENARIO(touched_pages), SCENARIO(signalled),
           SCENARIO(alternate_stack), SCENARIO(many_signals), SCENARIO(ends_in_call),
           SCENARIO(realigned), SCENARIO(vdso), SCENARIO(imports), SCENARIO(stubs),
-          SCENARIO(coroutine), SCENARIO(in_kernel), SCENARIO(secret))
+          SCENARIO(coroutine), SCENARIO(switching), SCENARIO(in_kernel), SCENARIO(secret))

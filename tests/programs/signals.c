@@ -13,7 +13,8 @@ static void print_signal(int signal)
 
 int main(void)
 {
-    static const int caught[] = {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGTERM, SIGCONT};
+    static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGABRT,
+                                 SIGUSR1, SIGUSR2, SIGTERM, SIGCONT};
     for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
         signal(caught[i], print_signal);
     printf("ready %d\n", getpid());

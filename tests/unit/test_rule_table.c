@@ -24,7 +24,9 @@ static void publish(struct pager *pager, u32 generation, const struct binary *bi
 static void teach_row(struct pager *pager, const struct binary *binary, u64 address,
                       const struct row *row)
 {
-    pager_teach(pager, &(struct site){.code = binary->code, .at.pc = address, .derived.row = *row});
+    pager_teach(pager, &(struct site){.code = binary->code,
+                                      .at.pc = address,
+                                      .derived = &(struct derived){.row = *row}});
 }
 
 static void assert_rule(struct rule found, const struct row *row)

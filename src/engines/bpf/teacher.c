@@ -13,7 +13,7 @@ static bool teach_rules(struct pager *pager, const struct walk *walk)
         if (is_root && site->is_entry_code)
             has_learnt |= pager_teach_root(pager, site);
         /* The kernel cannot check a frame's size, so it gets such a rule only once it has held. */
-        else if (!site->derived.frame_size || walk->cut == CUT_NONE)
+        else if (!site->derived->frame_size || walk->cut == CUT_NONE)
             has_learnt |= pager_teach(pager, site);
     }
     return has_learnt;

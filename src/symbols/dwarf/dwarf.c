@@ -132,6 +132,12 @@ void dwarf_free(struct dwarf *dwarf)
     g_free(dwarf);
 }
 
+void dwarf_unpack(struct dwarf *dwarf)
+{
+    for (int i = 0; i < DEBUG_SECTIONS; i++)
+        lazy_section_read(&dwarf->file->sections[i], 0, 1);
+}
+
 static bool accept_split(struct object *candidate, void *context)
 {
     struct compilation *compilation = context;
@@ -192,7 +198,7 @@ void dwarf_describe(struct dwarf *dwarf, u64 address, bool names_function, GArra
     if (!compilation)
         return;
     GArray *chain = g_array_set_size(dwarf->chain, 0);
-    scopes_find(compilation->scopes, address, chain);
+    scopes_find(compilation->scopes, address, names_function, chain);
     const struct scope *scopes = (const struct scope *)chain->data;
 
     /* A frame is at the line where the next was inlined, and the last is where the table says. */
@@ -200,8 +206,8 @@ void dwarf_describe(struct dwarf *dwarf, u64 address, bool names_function, GArra
         struct source_line source =
             i + 1 < chain->len ? scopes[i + 1].call : (struct source_line){0};
         bool has_line = i + 1 < chain->len || lines_find(compilation->lines, address, &source);
-        bool has_name = i < chain->len && (i || names_function);
-        struct source_frame frame = {has_name ? scopes_name(compilation->scopes, &scopes[i]) : NULL,
+
+        struct source_frame frame = {i < chain->len ? scopes[i].name : NULL,
                                      has_line ? lines_path(compilation->lines, source.file) : NULL,
                                      source.line};
         g_array_append_val(frames, frame);

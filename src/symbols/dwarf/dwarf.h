@@ -14,6 +14,9 @@ struct dwarf *dwarf_new(const struct debug_search *search, const struct debug_fi
                         GPtrArray *notes);
 DECLARE_DESTRUCTOR(dwarf)
 
+/* Decompresses the sections, which is otherwise done when each is first needed. */
+void dwarf_unpack(struct dwarf *dwarf);
+
 /*
  * Appends a struct source_frame for the function at `address` and for each call inlined there, from
  * the outermost in; none if the address is not described. Names are mangled, and that of the

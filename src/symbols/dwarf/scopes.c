@@ -69,6 +69,7 @@ static struct scope *scope_at(const struct scopes *scopes, u32 index)
 static void add_scope(struct scopes *scopes, u32 offset, const struct entry *entry)
 {
     struct scope scope = {
+        NULL,
         {(u32)entry->at[SLOT_CALL_FILE].number, (u32)entry->at[SLOT_CALL_LINE].number},
         offset,
         scopes->spans->len,
@@ -118,36 +119,13 @@ static bool scope_has(const struct scopes *scopes, const struct scope *scope, u6
     return false;
 }
 
-void scopes_find(struct scopes *scopes, u64 address, GArray *chain)
-{
-    struct function *function = spans_find(scopes->functions, address);
-    if (!function)
-        return;
-    if (!function->scope_plus_one) {
-        guint first = scopes->scopes->len;
-        read_function(scopes, function->entry);
-        if (scopes->scopes->len == first)
-            return;
-        function->scope_plus_one = first + 1;
-    }
-    for (u32 index = function->scope_plus_one - 1, end = index + 1; index < end;) {
-        const struct scope *scope = scope_at(scopes, index);
-        bool is_around = scope_has(scopes, scope, address);
-        if (is_around) {
-            g_array_append_vals(chain, scope, 1);
-            end = scope->end;
-        }
-        index = is_around ? index + 1 : scope->end;
-    }
-}
-
 /* glibc's aliases, such as __GI___libc_read, are linkage names too, and no help to a reader. */
 static bool is_mangled(const char *name)
 {
     return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
 }
 
-const char *scopes_name(const struct scopes *scopes, const struct scope *scope)
+static const char *find_name(const struct scopes *scopes, const struct scope *scope)
 {
     enum {
         HOPS_MAX = 16
@@ -164,4 +142,29 @@ const char *scopes_name(const struct scopes *scopes, const struct scope *scope)
         next = entry.at[SLOT_ORIGIN];
     }
     return plain ? plain : linkage;
+}
+
+void scopes_find(struct scopes *scopes, u64 address, bool names_function, GArray *chain)
+{
+    struct function *function = spans_find(scopes->functions, address);
+    if (!function)
+        return;
+    if (!function->scope_plus_one) {
+        guint first = scopes->scopes->len;
+        read_function(scopes, function->entry);
+        if (scopes->scopes->len == first)
+            return;
+        function->scope_plus_one = first + 1;
+    }
+    for (u32 index = function->scope_plus_one - 1, end = index + 1; index < end;) {
+        struct scope *scope = scope_at(scopes, index);
+        bool is_around = scope_has(scopes, scope, address);
+        if (is_around) {
+            if (!scope->name && (names_function || index >= function->scope_plus_one))
+                scope->name = find_name(scopes, scope);
+            g_array_append_vals(chain, scope, 1);
+            end = scope->end;
+        }
+        index = is_around ? index + 1 : scope->end;
+    }
 }

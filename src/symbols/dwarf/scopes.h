@@ -7,6 +7,7 @@ struct scopes *scopes_new(const struct unit *unit);
 DECLARE_DESTRUCTOR(scopes)
 
 struct scope {
+    const char *name; /* mangled if it can be; NULL if it is not known or was not asked for */
     struct source_line call; /* where it was inlined */
     /* private */
     u32 entry;
@@ -15,7 +16,4 @@ struct scope {
 };
 
 /* Appends each struct scope around `address`, from the function inwards. */
-void scopes_find(struct scopes *scopes, u64 address, GArray *chain);
-
-/* The function's mangled name if it has one, else its plain name, else NULL. */
-const char *scopes_name(const struct scopes *scopes, const struct scope *scope);
+void scopes_find(struct scopes *scopes, u64 address, bool names_function, GArray *chain);
