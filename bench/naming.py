@@ -24,7 +24,8 @@ LARGE_PACKAGE = "librados2-dbg"
 def sample_addresses(path: Path) -> str:
     """Spread evenly over the code, and so over more of it than any profile is."""
     table = [line.split() for line in run(["nm", "-S", "--defined-only", str(path)]).splitlines()]
-    code = [(int(row[0], 16), int(row[1], 16)) for row in table if len(row) == 4 and row[2] in "tTW"]
+    functions = [row for row in table if len(row) == 4 and row[2] in "tTW"]
+    code = [(int(row[0], 16), int(row[1], 16)) for row in functions]
     chance = random.Random(1)
     chosen = chance.choices(code, [size for _, size in code], k=ADDRESSES)
     return "".join(f"{start + chance.randrange(size):#x}\n" for start, size in chosen)
@@ -51,7 +52,8 @@ def compare(label: str, path: Path) -> Iterator[Row]:
     Path("addresses").write_text(sample_addresses(path))
     peers = {name: cost([*command, str(path)]) for name, command in PEERS.items()}
     fastest = min(peers, key=lambda name: peers[name])
-    (seconds, memory), (own_seconds, own_memory) = peers[fastest], cost([WICK, "symbolize", str(path)])
+    seconds, memory = peers[fastest]
+    own_seconds, own_memory = cost([WICK, "symbolize", str(path)])
     yield Row(
         f"naming {ADDRESSES:,} addresses of {label}, {dwarf_size(path) / 1e6:.1f} MB of DWARF",
         f"{fastest}: {seconds * 1000:.0f} ms, {megabytes(memory)}",

@@ -19,9 +19,9 @@ poweroff -f
 
 
 def fetch_kernel(series):
-    """The image of Debian's cloud kernel, unpacked without being installed."""
-    image = KERNELS / f"vmlinuz-{series}"
-    if not image.exists():
+    """A folder with Debian's cloud kernel and its RAM disk module, which are never installed."""
+    folder = KERNELS / series
+    if not (folder / "vmlinuz").exists():
         pattern = rf"^linux-image-{re.escape(series)}\.[0-9].*-cloud-amd64$"
         packages = output_of("apt-cache", "search", "--names-only", pattern).splitlines()
         names = [line.split()[0] for line in packages]
@@ -29,10 +29,12 @@ def fetch_kernel(series):
             pytest.skip(f"apt knows no Debian kernel {series}")
         newest = max(names, key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
         output_of("apt-get", "download", newest)
-        output_of("sh", "-c", "dpkg --fsys-tarfile linux-image*.deb | tar x ./boot")
-        KERNELS.mkdir(parents=True, exist_ok=True)
-        shutil.move(next(Path("boot").glob("vmlinuz-*")), image)
-    return image
+        unpack = "dpkg --fsys-tarfile linux-image*.deb | tar x --wildcards ./boot '*/brd.ko*'"
+        output_of("sh", "-c", unpack + " && find . -name brd.ko.xz -exec unxz {} +")
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(next(Path().rglob("brd.ko")), folder / "brd.ko")
+        shutil.move(next(Path("boot").glob("vmlinuz-*")), folder / "vmlinuz")
+    return folder
 
 
 def install(root, path, name=None):
@@ -53,7 +55,9 @@ def install_program(root, path):
 
 def run_in_guest(series, script, programs):
     """Gives what the script printed. wick and the programs are on its PATH."""
-    kernel, root = fetch_kernel(series), Path("root")
+    fetched, root = fetch_kernel(series), Path("root")
+    kernel = fetched / "vmlinuz"
+    install(root, fetched / "brd.ko", "/brd.ko")
     for program in [WICK, shutil.which("busybox"), *programs]:
         install_program(root, program)
     for folder in "proc", "sys", "dev", "tmp":

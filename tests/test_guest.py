@@ -19,6 +19,8 @@ profile untouched_pages $record -- frames untouched_pages
 profile in_kernel $record -- frames in_kernel
 profile namespace unshare -pf $record -- tasks short_threads
 profile plugins env FIRST=/bin/first SECOND=/bin/second $record -- tasks plugins
+insmod /brd.ko rd_size=65536
+profile module $record -- dd if=/dev/zero of=/dev/ram0 bs=1M count=64 conv=fsync
 sysctl -qw kernel.perf_event_max_stack=3
 profile shallow $record -- frames in_kernel
 sysctl -qw kernel.perf_event_max_stack=127 kernel.kptr_restrict=2
@@ -53,3 +55,5 @@ def test_debian_kernel(build, plugins, series):
     assert re.search(r"cross-check: 0 of [1-9]", cases["deep"].stderr)
     assert cases["shallow"].count(r";read;\[truncated: kernel depth limit\](;[^;]+){3}$") > 10
     assert cases["hidden"].count(r";in_kernel;read;\[kernel\]_\[k\]$") > 10
+    assert "[kernel] lacks names" in cases["hidden"].stderr
+    assert cases["module"].count(r";brd_submit_bio_\[k\]") > 0

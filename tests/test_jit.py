@@ -13,7 +13,7 @@ pytestmark = needs_root
 
 def record_contained(*command, prepare="true"):
     """The command is process 1."""
-    script = f'mount -t tmpfs none /tmp; {prepare}; exec "$@"'
+    script = f'set -e; mount -t tmpfs none /tmp; {prepare}; exec "$@"'
     return record("unshare", "-mpf", "--mount-proc", "sh", "-c", script, "-", *command)
 
 
@@ -61,7 +61,8 @@ def test_unlisted_code_gets_a_remedy(jit):
 )
 def test_refused_map(jit, prepare, reason):
     entries = "for i in $(seq 0 131071); do printf '%x 40000000 forged\\n' $((i << 30)); done"
-    recording = record_contained(jit, "none", prepare=f"{entries} >/tmp/perf-1.map; {prepare} /tmp/*")
+    script = f"{entries} >/tmp/perf-1.map; {prepare} /tmp/perf-1.map"
+    recording = record_contained(jit, "none", prepare=script)
     assert f"/tmp/perf-1.map was refused: {reason}" in recording.stderr
     assert recording.count("forged") == 0
 

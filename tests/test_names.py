@@ -152,6 +152,12 @@ def test_special_file_is_never_opened(program):
     assert record("./program").count(r";program\+0x") > 100
 
 
+def test_bpf_programs(build):
+    recording = record(build("tasks.c"), "thread_storm", options=["-F", 20000])
+    assert recording.count(r";bpf_prog_[0-9a-f]{16}_wick_\w+_\[k\]") > 0
+    assert recording.count(r"\[kernel\]") == 0
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -169,10 +175,13 @@ def debuginfod(program):
     split(program, "served/program.debug")
     port = free_port()
     script = f"ip link set lo up; exec debuginfod -p {port} -d :memory: -F served"
-    with subprocess.Popen(["unshare", "-n", "sh", "-c", script], stderr=subprocess.DEVNULL) as server:
+    command = ["unshare", "-n", "sh", "-c", script]
+    url = f"http://127.0.0.1:{port}/buildid/{build_id(program)}/debuginfo"
+    ask = ["env", "no_proxy=*", "/usr/bin/python3", "-c"]
+    ask.append(f"import urllib.request; urllib.request.urlopen('{url}')")
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
         enter = ["nsenter", "-t", server.pid, "-n"]
-        ask = f"import urllib.request as r; r.urlopen('http://127.0.0.1:{port}/buildid/{build_id(program)}/debuginfo')"
-        wait_until(lambda: run(*enter, "env", "no_proxy=*", "/usr/bin/python3", "-c", ask).returncode == 0)
+        wait_until(lambda: run(*enter, *ask).returncode == 0)
         yield enter, debuginfod_env(port)
         server.kill()
 

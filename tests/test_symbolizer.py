@@ -75,8 +75,15 @@ def assert_agrees(path, oracle=None):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 @pytest.mark.parametrize(
     "flags",
-    ["-gdwarf-4", "-gdwarf-5", "-gdwarf-5 -gz", "-gdwarf-4 -gsplit-dwarf", "-gdwarf-5 -gsplit-dwarf",
-     "-gdwarf-5 -gdwarf64", "-gdwarf-5 -ffunction-sections -Wl,--gc-sections -fuse-ld=lld"],
+    [
+        "-gdwarf-4",
+        "-gdwarf-5",
+        "-gdwarf-5 -gz",
+        "-gdwarf-4 -gsplit-dwarf",
+        "-gdwarf-5 -gsplit-dwarf",
+        "-gdwarf-5 -gdwarf64",
+        "-gdwarf-5 -ffunction-sections -Wl,--gc-sections -fuse-ld=lld",
+    ],
 )
 def test_compilers(build, compiler, flags):
     program = build("inlines.cpp", "-g", *flags.split(), compiler=compiler)
@@ -121,13 +128,15 @@ def test_damage_costs_only_names(build):
     program = build("inlines.cpp", "-g")
     addresses, original = instructions(program, 300), program.read_bytes()
     listing = output_of("readelf", "-SW", program)
-    sections = re.findall(r"\] \.(?:debug_|sym|str|eh_|rela|dyns)\S* +\S+ +\w+ (\w+) (\w+)", listing)
+    pattern = r"\] \.(?:debug_|sym|str|eh_|rela|dyns)\S* +\S+ +\w+ (\w+) (\w+)"
+    sections = re.findall(pattern, listing)
     headers = [("0", "400"), (f"{len(original) - 2500:x}", f"{2500:x}")]
     chance = random.Random(2)
     for start, size in (sections + headers) * 8:
         damaged = bytearray(original)
         for _ in range(chance.choice([1, 5, 50])):
-            damaged[int(start, 16) + chance.randrange(int(size, 16))] = chance.choice([0, 255, 128, 7])
+            at = int(start, 16) + chance.randrange(int(size, 16))
+            damaged[at] = chance.choice([0, 255, 128, 7])
         Path("damaged").write_bytes(damaged)
         result = run(WICK, "symbolize", "damaged", *addresses, timeout=20)
         assert result.stdout.count("\n\n") == len(addresses) or "not an ELF file" in result.stderr

@@ -27,7 +27,8 @@ ALWAYS_INLINE size_t count_at_or_below(const void *items, size_t count, size_t s
 /* A stable sort, in linear time. */
 void array_sort_by_address(GArray *array);
 
-/* For structs that start with a struct span: sorts them, and drops each that lies inside another.
+/*
+ * For structs that start with a struct span: sorts them, and drops each that lies inside another.
  */
 void spans_seal(GArray *array);
 

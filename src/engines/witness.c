@@ -8,7 +8,8 @@
 #include "base/clock.h"
 #include "base/helper.h"
 
-/* Signals that come together merge, and not alike in both processes: one sighting covers a burst.
+/*
+ * Signals that come together merge, and not alike in both processes: one sighting covers a burst.
  */
 #define BURST (50 * MILLISECOND)
 

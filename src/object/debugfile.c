@@ -1,4 +1,5 @@
-/* The places are those that gdb looks in. Wherever a file is found, it has to prove that it fits.
+/*
+ * The places are those that gdb looks in. Wherever a file is found, it has to prove that it fits.
  */
 #include "object/debugfile.h"
 
@@ -190,7 +191,8 @@ struct object *debugfile_find_shared(const struct debug_search *search,
     g_autoptr(Elf) elf = object_begin_elf(file->object);
     struct cursor link = read_link(elf, ".gnu_debugaltlink");
     const char *name = cursor_string(&link);
-    /* The build-id path of a debug file is often a link, and the name counts from where that leads.
+    /*
+     * The build-id path of a debug file is often a link, and the name counts from where that leads.
      */
     g_autofree char *resolved = realpath(file->path, NULL);
     g_autofree char *directory = g_path_get_dirname(resolved ? resolved : file->path);

@@ -35,7 +35,8 @@ struct debug_file debugfile_find(const struct debug_search *search, GPtrArray *n
 /* The symbols in .gnu_debugdata, or NULL. */
 struct object *debugfile_unpack_mini(const struct object *object);
 
-/* What dwz has moved out of `file`: its build id as a new string or NULL, and the file that has it.
+/*
+ * What dwz has moved out of `file`: its build id as a new string or NULL, and the file that has it.
  */
 char *debugfile_shared_id(const struct object *file);
 struct object *debugfile_find_shared(const struct debug_search *search,

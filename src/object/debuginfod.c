@@ -1,4 +1,5 @@
-/* libdebuginfod brings in libcurl and some thirty more libraries, so it is loaded only when needed.
+/*
+ * libdebuginfod brings in libcurl and some thirty more libraries, so it is loaded only when needed.
  */
 #include "object/debuginfod.h"
 

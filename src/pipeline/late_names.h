@@ -17,6 +17,7 @@ struct fetcher *late_names_fetcher(struct late_names *names);
 /* Starts to download for each new module that has no DWARF here. It does not wait. */
 void late_names_request(struct late_names *names, const struct profile *profile);
 
-/* Ends the downloads, and leaves no location without a name. A file is used only if it is the one.
+/*
+ * Ends the downloads, and leaves no location without a name. A file is used only if it is the one.
  */
 void late_names_apply(struct late_names *names, struct profile *profile);

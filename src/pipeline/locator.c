@@ -18,7 +18,8 @@ struct cached_site {
     const struct site *site;
 };
 
-/* Addresses are stored relative to a base, so that a recording does not give away KASLR's secret.
+/*
+ * Addresses are stored relative to a base, so that a recording does not give away KASLR's secret.
  */
 struct kernel_part {
     u32 module;

@@ -23,7 +23,8 @@ const struct site *locator_site(struct locator *locator, const struct process *p
 u32 locator_user_location(struct locator *locator, const struct process *process,
                           const struct walk_frame *frame, u64 time);
 
-/* Says how to name a kernel address. The name may be NULL, and need last only until the next call.
+/*
+ * Says how to name a kernel address. The name may be NULL, and need last only until the next call.
  */
 typedef const char *kernel_namer(const void *context, u64 address);
 void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, const void *context);

@@ -60,7 +60,8 @@ static bool is_mapped_file(const struct object *object, const struct mapping *ma
         return g_str_equal(object_build_id(object), mapping->build_id);
     const struct stat *status = object_status(object);
     u64 mapped = mapping->time + clock_read(CLOCK_REALTIME) - clock_now();
-    /* Unlinking sets the ctime too, and nothing can write a file by a name that it no longer has.
+    /*
+     * Unlinking sets the ctime too, and nothing can write a file by a name that it no longer has.
      */
     u64 changed = nanoseconds_of(status->st_nlink ? status->st_ctim : status->st_mtim);
     return status->st_ino == mapping->inode && changed <= mapped;
@@ -96,7 +97,8 @@ void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
     attach(mapping, find_known(binaries, mapping));
 }
 
-/* The process may be gone, or its id may name another by now: each candidate has to prove itself.
+/*
+ * The process may be gone, or its id may name another by now: each candidate has to prove itself.
  */
 static struct object *find_file(u32 pid, const struct mapping *mapping, GPtrArray *notes)
 {

@@ -4,7 +4,8 @@
 #include "process/processes.h"
 #include "symbols/jit_symbols.h"
 
-/* Call it while the process lives: that is when its root, its id there and its owner can be learnt.
+/*
+ * Call it while the process lives: that is when its root, its id there and its owner can be learnt.
  */
 struct jit_files *jit_files_new(const struct process *process);
 DECLARE_DESTRUCTOR(jit_files)

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/search.h"
 
-/* No record says when an unfollowed process ends, so one that has not run for this long is dropped.
+/*
+ * No record says when an unfollowed process ends, so one that has not run for this long is dropped.
  */
 #define UNFOLLOWED_LIFETIME (10 * SECOND)
 

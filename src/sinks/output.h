@@ -26,7 +26,8 @@ bool output_may_be_stdout(const char *path);
 /* What messages call it. */
 const char *output_name(const struct output *output);
 
-/* For a file that is read as it grows: commits it, and returns the descriptor to write to, or -1.
+/*
+ * For a file that is read as it grows: commits it, and returns the descriptor to write to, or -1.
  */
 int output_begin(struct output *output, GError **error);
 

@@ -3,7 +3,8 @@
 #include "base/search.h"
 
 enum {
-    /* A function is listed under each bucket that it touches, in the smallest size that needs few.
+    /*
+     * A function is listed under each bucket that it touches, in the smallest size that needs few.
      */
     SMALLEST_BUCKET_BITS = 8,
     LEVEL_BITS = 4,

@@ -58,7 +58,8 @@ static bool derive_at_exit(const struct path *path, struct derived *derived)
         if (REGS_CALLEE_SAVED & REG_BIT(reg))
             derived->row.registers[reg] = rule_at_exit(reg, machine->registers[reg], cfa);
 
-    /* A context switch returns to an address from its context. Any other that is pushed is a jump.
+    /*
+     * A context switch returns to an address from its context. Any other that is pushed is a jump.
      */
     const struct value *pushed = machine_written(machine, sp);
     if (pushed) {
@@ -221,7 +222,8 @@ bool derive_on_stack_pointer(struct text *text, const struct fde *fde, struct po
 {
     if (follow_function(text, fde, at, BUDGET, derived))
         return true;
-    /* Nothing jumps to a landing pad. Its frame is as at the calls that it serves: try the first.
+    /*
+     * Nothing jumps to a landing pad. Its frame is as at the calls that it serves: try the first.
      */
     struct instruction instruction = {0};
     at.pc = fde->span.start;

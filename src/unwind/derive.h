@@ -17,7 +17,8 @@ struct derived {
 bool derive_without_table(struct text *text, struct span gap, struct position at,
                           struct derived *derived);
 
-/* For code that was interrupted at `pc` with no frame pointer of its own in place, if that is so.
+/*
+ * For code that was interrupted at `pc` with no frame pointer of its own in place, if that is so.
  */
 bool derive_in_generated_code(struct text *text, u64 pc, struct derived *derived);
 

@@ -45,7 +45,8 @@ struct rule_table {
     u64 spaces[TABLE_SPACES];
     struct code_range ranges[TABLE_RANGES];
     struct rule rules[TABLE_RULES];
-    /* Rules for single addresses, which overrule the rows: place << 16 | rule id, in sets of two.
+    /*
+     * Rules for single addresses, which overrule the rows: place << 16 | rule id, in sets of two.
      */
     u64 vetted[TABLE_VETTED];
     /* Directories and rows. A row is: offset in the page << 16 | rule id. */

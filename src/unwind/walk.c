@@ -117,8 +117,10 @@ static const struct row *row_of_generated_code(const struct walk *walk,
     return derive_in_generated_code(&text, pc, derived) ? &derived->row : &row_with_frame_pointer;
 }
 
-/* V8 ships much of its code ready-made, without tables, and leaves it by jumps that cannot be
- * followed. */
+/*
+ * V8 ships much of its code ready-made, without tables, and leaves it by jumps that cannot be
+ * followed.
+ */
 static void presume_built_in(struct walk *walk, const struct frame_state *frame)
 {
     u64 top = 0;
@@ -145,7 +147,8 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
         return row_apply(&other, frame, caller);
     }
 
-    /* In a runtime, callees take arguments off the stack, so the code does not give a frame's size.
+    /*
+     * In a runtime, callees take arguments off the stack, so the code does not give a frame's size.
      */
     u64 size = walk->has_generated_code ? 0 : (u64)site->derived->frame_size;
     if (outcome == ROW_APPLIED && size &&

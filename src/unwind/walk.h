@@ -38,7 +38,8 @@ struct snapshot {
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot);
 
-/* Checks one or more frames that compact rules found. It ends with `cut` unless they reach a root.
+/*
+ * Checks one or more frames that compact rules found. It ends with `cut` unless they reach a root.
  */
 void walk_frames(struct walk *walk, const u64 *frames, u32 count, enum cut cut);
 

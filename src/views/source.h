@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* `function` is a whole name, or one without its parameters. It fails if there are no such lines.
+/*
+ * `function` is a whole name, or one without its parameters. It fails if there are no such lines.
  */
 bool source_write(FILE *out, const struct profile *profile, const char *function, GError **error);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The members of the kernel's structures that wick reads. libbpf finds their offsets at load time.
+/*
+ * The members of the kernel's structures that wick reads. libbpf finds their offsets at load time.
  */
 #pragma once
 

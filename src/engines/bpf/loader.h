@@ -16,7 +16,8 @@ struct programs {
     GArray *timers;
 };
 
-/* Loads the programs and hooks them to the life of processes. It fills in the rest of `settings`.
+/*
+ * Loads the programs and hooks them to the life of processes. It fills in the rest of `settings`.
  */
 struct programs *programs_load(struct settings settings, GError **error);
 DECLARE_DESTRUCTOR(programs)

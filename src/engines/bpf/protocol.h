@@ -44,8 +44,7 @@ struct target {
     u64 exec_vm;
     u32 generation; /* changes whenever new code may have been mapped */
     u32 pid;        /* in wick's namespace */
-    u64 moves; /* how often mremap() may have put code over other code, which perf does not record
-                */
+    u64 moves;      /* how often mremap() may have replaced code, of which perf has no record */
 };
 
 /* A spill is its page records, then a registers record, then a sample record, all from one CPU. */

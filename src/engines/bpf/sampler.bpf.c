@@ -107,7 +107,8 @@ int wick_sample(struct bpf_perf_event_data *context)
     if (!scratch)
         return 0;
 
-    /* The generation comes first: every mapping that it stands for is then older than the sample.
+    /*
+     * The generation comes first: every mapping that it stands for is then older than the sample.
      */
     u32 generation = TABLE_READ(target->generation);
     struct sample_record *sample = &scratch->sample;

@@ -22,7 +22,8 @@ ALWAYS_INLINE u64 nearer_top(u64 sp, u64 top, u64 candidate)
     return candidate - sp < (top ? top - sp : KNOWN_STACK_MAX) ? candidate : top;
 }
 
-/* Where the stack that `sp` points into ends, or 0. glibc puts a thread's TLS just above its stack.
+/*
+ * Where the stack that `sp` points into ends, or 0. glibc puts a thread's TLS just above its stack.
  */
 ALWAYS_INLINE u64 find_stack_top(const struct task_struct *task, u64 sp)
 {
@@ -88,7 +89,8 @@ static long note_end(struct task_struct *task, const struct vm_area_struct *mapp
     return 0;
 }
 
-/* Only the mapping bounds any other stack. Asking for it is dear, and fails beside a busy mmap().
+/*
+ * Only the mapping bounds any other stack. Asking for it is dear, and fails beside a busy mmap().
  */
 __noinline int copy_stack(struct scratch *scratch, u64 sp)
 {
@@ -138,7 +140,8 @@ enum {
     CONTEXT_FPU = 424,
 };
 
-/* In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
+/*
+ * In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
  */
 ALWAYS_INLINE void copy_context(struct scratch *scratch, u64 context)
 {

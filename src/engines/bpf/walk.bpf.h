@@ -72,7 +72,8 @@ ALWAYS_INLINE struct cached_rule *find_rule(struct scratch *scratch, u64 frame)
     return is_hit || load_rule(cached, frame, generation, epoch) ? cached : NULL;
 }
 
-/* Generated code may have been interrupted before it had a frame, which only user space can tell.
+/*
+ * Generated code may have been interrupted before it had a frame, which only user space can tell.
  */
 __noinline int may_lack_frame(struct scratch *scratch)
 {

@@ -1,4 +1,5 @@
-/* Most entries describe types and are only passed over, so each kind gets a short recipe for that.
+/*
+ * Most entries describe types and are only passed over, so each kind gets a short recipe for that.
  */
 #include "symbols/dwarf/entries.h"
 

@@ -79,7 +79,8 @@ static void add_scope(struct scopes *scopes, u32 offset, const struct entry *ent
     g_array_append_val(scopes->scopes, scope);
 }
 
-/* A function nested in this one has code of its own elsewhere, so what is inlined there never fits.
+/*
+ * A function nested in this one has code of its own elsewhere, so what is inlined there never fits.
  */
 static void read_function(struct scopes *scopes, u32 offset)
 {
