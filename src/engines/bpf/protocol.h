@@ -8,7 +8,7 @@ enum {
     STACK_PAGE = 4096,
     KERNEL_FRAMES_MAX = 255, /* also a mask */
     RULE_CACHE_BITS = 11,
-    STACK_WINDOW = 2048,
+    STACK_WINDOW = STACK_PAGE,
 };
 
 /* Fixed before the programs load, so that the verifier drops the code that is not needed. */

@@ -58,9 +58,7 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
     scratch->state = (struct rule_state){frame, registers->rsp, registers->rbp, registers->rbx};
 
     if ((u16)registers->cs != USER_64_BIT_CS) {
-        scratch->sample.frames[scratch->sample.kernel_frames & KERNEL_FRAMES_MAX] = frame;
-        scratch->sample.user_frames = 1;
-        scratch->sample.outcome = OUTCOME_32_BIT;
+        stop_at_first_frame(scratch, OUTCOME_32_BIT);
         return false;
     }
     scratch->stack_top = find_stack_top(task, registers->rsp);
@@ -68,7 +66,7 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
     bool spills = settings.always_spills ||
                   (scratch->sample.outcome == OUTCOME_STUCK && !settings.only_frame_pointers);
     if (spills)
-        spill(scratch, task, registers);
+        spill(scratch);
     return spills;
 }
 

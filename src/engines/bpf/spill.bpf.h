@@ -154,9 +154,12 @@ ALWAYS_INLINE void copy_context(struct scratch *scratch, u64 context)
     copy_stack(scratch, word);
 }
 
-ALWAYS_INLINE void spill(struct scratch *scratch, const struct task_struct *task,
-                         const struct pt_regs *from)
+__noinline int spill(struct scratch *scratch)
 {
+    if (!scratch)
+        return 0;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    const struct pt_regs *from = (const struct pt_regs *)scratch->saved_registers;
     struct registers_record *record = &scratch->registers;
     *record = (struct registers_record){
         .header = scratch->sample.header,
@@ -179,4 +182,5 @@ ALWAYS_INLINE void spill(struct scratch *scratch, const struct task_struct *task
         copy_stack(scratch, last_sp);
     copy_context(scratch, record->values[REG_CONTEXT]);
     bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP);
+    return 0;
 }

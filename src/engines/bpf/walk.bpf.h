@@ -41,8 +41,7 @@ __noinline int move_window(struct scratch *scratch, u64 address)
     u64 size = STACK_PAGE - address % STACK_PAGE, to_top = scratch->stack_top - address;
     if (to_top >= WORD && to_top < size)
         size = to_top;
-    if (size > STACK_WINDOW)
-        size = STACK_WINDOW;
+
     barrier_var(size);
     scratch->window_start = address;
     scratch->window_limit = 0;
@@ -72,20 +71,31 @@ ALWAYS_INLINE struct cached_rule *find_rule(struct scratch *scratch, u64 frame)
     return is_hit || load_rule(cached, frame, generation, epoch) ? cached : NULL;
 }
 
-/*
- * Generated code may have been interrupted before it had a frame, which only user space can tell.
- */
-__noinline int may_lack_frame(struct scratch *scratch)
+enum code_kind {
+    NOT_CODE,
+    CODE_OF_FILE,
+    CODE_GENERATED
+};
+
+__noinline int kind_of_code(u32 generation, u64 address)
 {
     const struct rule_table *table = shared_table();
-    if (!scratch || !table || settings.only_frame_pointers)
-        return false;
+    const struct code_range *range = table ? table_range_of(table, generation, address) : NULL;
+    if (!range)
+        return NOT_CODE;
+    return range->pages ? CODE_OF_FILE : CODE_GENERATED;
+}
+
+/* Generated code may have been interrupted without a frame, which only user space can tell. */
+ALWAYS_INLINE bool may_lack_frame(struct scratch *scratch)
+{
+    const struct cached_rule *cached = find_rule(scratch, scratch->state.frame);
     u32 generation = scratch->sample.generation;
-    const struct code_range *range =
-        table_range_of(table, generation, scratch->state.frame & FRAME_ADDRESS_MASK);
     u64 top = 0;
-    return range && !range->pages && read_stack(scratch, scratch->state.sp, &top) &&
-           (top == scratch->state.bp || table_range_of(table, generation, top));
+    return cached && (cached->frame & FRAME_VETTED) &&
+           kind_of_code(generation, cached->frame & FRAME_ADDRESS_MASK) == CODE_GENERATED &&
+           read_stack(scratch, scratch->state.sp, &top) &&
+           (top == scratch->state.bp || kind_of_code(generation, top) != NOT_CODE);
 }
 
 enum {
@@ -93,30 +103,41 @@ enum {
     LOOP_STOP
 };
 
-static long walk_frame(u32 depth, struct scratch **context)
+/* Returns whether the walk goes on. */
+ALWAYS_INLINE bool walk_frame(struct scratch *scratch)
 {
-    struct scratch *scratch = *context;
     struct sample_record *sample = &scratch->sample;
-    u64 index = (u64)sample->kernel_frames + depth;
+    u64 depth = sample->user_frames, index = sample->kernel_frames + depth;
     barrier_var(index);
-    if (index >= KERNEL_FRAMES_MAX + settings.max_depth)
-        return LOOP_STOP;
+    if (depth >= settings.max_depth || index >= KERNEL_FRAMES_MAX + settings.max_depth)
+        return false;
 
     u64 frame = scratch->state.frame;
     const struct cached_rule *cached = find_rule(scratch, frame);
     sample->frames[index] = cached ? cached->frame : frame;
-    sample->user_frames = depth + 1;
-    if (cached && cached->rule.kind == RULE_ROOT) {
-        sample->outcome = OUTCOME_ROOT;
+    sample->user_frames = (u32)depth + 1;
+    bool is_root = cached && cached->rule.kind == RULE_ROOT;
+    if (cached && !is_root && rule_step(&cached->rule, &scratch->state, read_stack, scratch))
+        return true;
+    sample->outcome = is_root ? OUTCOME_ROOT : OUTCOME_STUCK;
+    return false;
+}
+
+/* A call and return cost as much as a frame does, so each round takes two. */
+static long walk_two_frames(u32 round, struct scratch **context)
+{
+    (void)round;
+    if (!walk_frame(*context))
         return LOOP_STOP;
-    }
-    const u64 exact_and_vetted = FRAME_EXACT | FRAME_VETTED;
-    if (cached && cached->frame >= exact_and_vetted && may_lack_frame(scratch))
-        cached = NULL;
-    if (cached && rule_step(&cached->rule, &scratch->state, read_stack, scratch))
-        return LOOP_GO_ON;
-    sample->outcome = OUTCOME_STUCK;
-    return LOOP_STOP;
+    return walk_frame(*context) ? LOOP_GO_ON : LOOP_STOP;
+}
+
+ALWAYS_INLINE void stop_at_first_frame(struct scratch *scratch, enum outcome outcome)
+{
+    scratch->sample.frames[scratch->sample.kernel_frames & KERNEL_FRAMES_MAX] =
+        scratch->state.frame;
+    scratch->sample.user_frames = 1;
+    scratch->sample.outcome = outcome;
 }
 
 /* Walks from `scratch->state`, and sets the sample's user frames and outcome. */
@@ -126,5 +147,8 @@ ALWAYS_INLINE void walk_user_stack(struct scratch *scratch)
     scratch->epoch = table ? (u32)TABLE_READ(table->epoch) : 1;
     scratch->window_limit = 0;
     scratch->sample.outcome = OUTCOME_TOO_DEEP;
-    bpf_loop(settings.max_depth, walk_frame, &scratch, 0);
+    if (may_lack_frame(scratch))
+        stop_at_first_frame(scratch, OUTCOME_STUCK);
+    else
+        bpf_loop(settings.max_depth, walk_two_frames, &scratch, 0);
 }
