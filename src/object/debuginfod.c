@@ -69,7 +69,7 @@ static int note_progress(debuginfod_client *client, long done, long total)
 {
     (void)client;
     struct fetcher *fetcher = current;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     /* Until a size is known, the library passes a count of its own waits. */
     if (total > 0 && (u64)done != fetcher->progress.done) {
         fetcher->last_progress = clock_now();
@@ -114,7 +114,7 @@ static void serve(void *data, void *context)
     if (shared_id)
         download(fetcher, shared_id, request->name);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     fetcher->pending--;
     g_cond_signal(&fetcher->settled);
 }
@@ -145,7 +145,7 @@ void fetcher_request(struct fetcher *fetcher, const char *build_id, const char *
 {
     struct request *request = g_new(struct request, 1);
     *request = (struct request){g_strdup(build_id), g_intern_string(name)};
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     fetcher->pending++;
     g_thread_pool_push(fetcher->pool, request, NULL);
 }
@@ -153,7 +153,7 @@ void fetcher_request(struct fetcher *fetcher, const char *build_id, const char *
 bool fetcher_wait(struct fetcher *fetcher, u64 timeout, struct fetch_progress *progress)
 {
     gint64 deadline = g_get_monotonic_time() + (gint64)(timeout / 1000);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     while (fetcher->pending && g_cond_wait_until(&fetcher->settled, &fetcher->lock, deadline))
         continue;
     *progress = fetcher->progress;

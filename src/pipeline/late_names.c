@@ -79,7 +79,7 @@ void late_names_request(struct late_names *names, const struct profile *profile)
         if (profile_module(profile, id)->kind != MODULE_FILE || states[id].has_lines)
             continue;
         struct holdings found = look_for(names, profile, id, notes);
-        owned(object) object = found.object;
+        g_clear_pointer(&found.object, object_free);
         if (!found.has_dwarf && *found.search.build_id && *found.search.path == '/')
             fetcher_request(names->fetcher, found.search.build_id,
                             strrchr(found.search.path, '/') + 1);
