@@ -19,6 +19,7 @@ profile untouched_pages $record -- frames untouched_pages
 profile in_kernel $record -- frames in_kernel
 profile namespace unshare -pf $record -- tasks short_threads
 profile plugins env FIRST=/bin/first SECOND=/bin/second $record -- tasks plugins
+profile i386 $record -- i386
 insmod /brd.ko rd_size=65536
 profile module $record -- dd if=/dev/zero of=/dev/ram0 bs=1M count=64 conv=fsync
 sysctl -qw kernel.perf_event_max_stack=3
@@ -33,7 +34,9 @@ profile offline_cpu $record -- frames plain
 
 @pytest.mark.parametrize("series", ["6.1", "6.12"])
 def test_debian_kernel(build, plugins, series):
-    printed = run_in_guest(series, SCRIPT, [build("frames.c"), build("tasks.c"), *plugins("sha1")])
+    i386 = build("i386.S", "-m32", "-nostdlib", "-static")
+    programs = [build("frames.c"), build("tasks.c"), i386]
+    printed = run_in_guest(series, SCRIPT, programs + plugins("sha1"))
     cases = {}
     for case in printed.split("#### ")[1:]:
         head, info, folded = case.split("##\n")
@@ -57,3 +60,4 @@ def test_debian_kernel(build, plugins, series):
     assert cases["hidden"].count(r";in_kernel;read;\[kernel\]_\[k\]$") > 10
     assert "[kernel] lacks names" in cases["hidden"].stderr
     assert cases["module"].count(r";brd_submit_bio_\[k\]") > 0
+    assert cases["i386"].count(r"^i386;\[truncated: 32-bit code\];_start$") > 10

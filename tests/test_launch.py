@@ -50,6 +50,15 @@ def test_without_privilege_the_message_names_the_remedy():
     assert list(Path().iterdir()) == []
 
 
+def test_two_capabilities_are_enough(build):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("with perf_event_paranoid over 2, Debian's kernels ask for CAP_SYS_ADMIN")
+    only = ["setpriv", "--bounding-set=-all,+bpf,+perfmon", "--inh-caps=-all"]
+    recording = record(build("frames.c"), "in_kernel", prefix=only)
+    recording.assert_chain(f"{MAIN};in_kernel;read")
+    recording.assert_whole()
+
+
 def test_earlier_recording_is_kept():
     Path("profile.wick").write_text("earlier")
     record("true")
