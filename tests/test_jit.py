@@ -29,7 +29,7 @@ def jit(build):
     return "./" + Path(shutil.copy(build("jit.c"), ".")).name
 
 
-@pytest.mark.parametrize("mode", ["map", "dump"])
+@pytest.mark.parametrize("mode", ["map", "rewritten-map", "replaced-map", "forked-map", "dump"])
 def test_address_that_is_used_twice(jit, mode):
     recording = record_contained(jit, mode)
     recording.assert_chain(f"{MAIN};run_first;first function", at_least=70)

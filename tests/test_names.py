@@ -12,10 +12,7 @@ from harness import MAIN, PROGRAMS, WICK, Recording, needs_root, output_of, reco
 
 pytestmark = needs_root
 
-INLINED = (
-    rf"{MAIN};app::outermost\(\);app::Worker<long volatile>::work\(long volatile\*\);"
-    r"app::innermost\(long volatile\*\)"
-)
+INLINED = rf"{MAIN};app::outermost\(\);app::Worker<long volatile>::work\(long volatile\*\)"
 
 
 def build_id(path):
@@ -41,7 +38,9 @@ def test_inlined_frames_and_lines_need_no_binary(program):
     shutil.copy(program, "program")
     record("./program")
     Path("program").unlink()
-    Recording.read("profile.wick").assert_chain(INLINED)
+    recording = Recording.read("profile.wick")
+    assert recording.count(INLINED + r";app::innermost\(") > 150
+    assert recording.count(r"linkage\(\);app::\(anonymous namespace\)::Hidden::work;app::inner") > 9
     source = (PROGRAMS / "inlines.cpp").read_text().splitlines()
     hot = next(number for number, line in enumerate(source, 1) if "the hot line" in line)
     shown = output_of(WICK, "report", "--source", "app::innermost")
@@ -102,6 +101,12 @@ def test_nameless_function_is_not_charged_to_its_exported_neighbour(plugins, bui
     recording = record(build("tasks.c"), "plugins", env=env)
     callees = {re.search(";first_entry;([^;]*)|$", stack).group(1) for stack in recording.stacks}
     assert len(callees - {None}) == 1 and recording.count(r";first_entry;first\+0x") > 150
+
+
+def test_nameless_function_without_a_table_is_one_frame(build):
+    output_of("strip", "-o", "p", build("frames.c", "-fno-asynchronous-unwind-tables"))
+    leaves = record("./p", "plain").stacks
+    assert leaves.most_common(1)[0][1] > 0.8 * leaves.total()
 
 
 def test_several_code_segments_and_a_high_base(build):

@@ -64,7 +64,7 @@ def assert_agrees(path, oracle=None):
             continue
         assert [frame[1:] for frame in ours] == [frame[1:] for frame in theirs], address
         for mine, long, brief in zip(ours[:-1], theirs, plain):
-            assert mine[0] in (long[0], brief[0]), address
+            assert mine[0] in (long[0], brief[0]) or mine[0].endswith("::" + brief[0]), address
         function, expected = ours[-1][0], theirs[-1][0].split("@")[0]
         is_alias = starts[function] & starts.get(expected, set())
         assert function == expected or function.startswith(expected + ".") or is_alias, address

@@ -56,22 +56,3 @@ u64 text_routine_end(struct text *text, struct span within)
     }
     return MIN(at, within.end);
 }
-
-u64 text_routine_start(struct text *text, struct span within, u64 address)
-{
-    enum {
-        REACH = 1 << 14,
-        ROUTINE_MAX = 1 << 12, /* a jump further than this is to another routine */
-    };
-    struct instruction instruction;
-    for (u64 start = within.start;
-         start <= address && address - start < REACH && text_decode(text, start, &instruction);) {
-        struct span room = {start, MIN(within.end, start + ROUTINE_MAX)};
-        u64 end =
-            instruction.is_padding ? start + instruction.length : text_routine_end(text, room);
-        if (address < end)
-            return start;
-        start = end;
-    }
-    return address;
-}

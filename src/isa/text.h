@@ -35,9 +35,3 @@ bool text_decode(struct text *text, u64 address, struct instruction *instruction
  * through nor branches past. At most `within.end`.
  */
 u64 text_routine_end(struct text *text, struct span within);
-
-/*
- * Where the routine that holds `address` starts, found by going through those of `within` in turn.
- * `address` itself if that is too far, or meets something that is not code.
- */
-u64 text_routine_start(struct text *text, struct span within, u64 address);

@@ -52,7 +52,8 @@ static char *key_of(const struct mapping *mapping)
 }
 
 /* Without a build id, the file must be the same inode and not have been written since. */
-static bool is_mapped_file(const struct object *object, const struct mapping *mapping)
+static bool is_mapped_file(const struct object *object, const struct mapping *mapping,
+                           bool is_still_mapped)
 {
     if (is_vdso(mapping))
         return true;
@@ -60,10 +61,9 @@ static bool is_mapped_file(const struct object *object, const struct mapping *ma
         return g_str_equal(object_build_id(object), mapping->build_id);
     const struct stat *status = object_status(object);
     u64 mapped = mapping->time + clock_read(CLOCK_REALTIME) - clock_now();
-    /*
-     * Unlinking sets the ctime too, and nothing can write a file by a name that it no longer has.
-     */
-    u64 changed = nanoseconds_of(status->st_nlink ? status->st_ctim : status->st_mtim);
+    /* Only the ctime shows a copy that keeps the mtime, but unlinking and renaming set it too. */
+    u64 changed =
+        nanoseconds_of(status->st_nlink && !is_still_mapped ? status->st_ctim : status->st_mtim);
     return status->st_ino == mapping->inode && changed <= mapped;
 }
 
@@ -86,7 +86,7 @@ static struct binary *find_known(const struct binaries *binaries, const struct m
     g_autofree char *key = key_of(mapping);
     struct binary *binary = g_hash_table_lookup(binaries->by_key, key);
     const struct object *object = binary ? binary->sources.file.object : NULL;
-    return object && is_mapped_file(object, mapping) &&
+    return object && is_mapped_file(object, mapping, false) &&
                    (mapping->build_id ? object_is_intact(object) : object_is_current(object))
                ? binary
                : NULL;
@@ -100,15 +100,20 @@ void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
 /*
  * The process may be gone, or its id may name another by now: each candidate has to prove itself.
  */
-static struct object *find_file(u32 pid, const struct mapping *mapping, GPtrArray *notes)
+static struct object *find_file(u32 pid, struct mapping *mapping, GPtrArray *notes)
 {
     if (is_vdso(mapping))
         return object_open_vdso();
     bool has_seen_other = false;
     for (unsigned way = 0; *mapping->path == '/' && way < PROCFS_WAYS_TO_FILE; way++) {
-        owned(object) object = object_open(procfs_open_mapped(pid, mapping, way));
-        if (object && is_mapped_file(object, mapping))
+        int fd = procfs_open_mapped(pid, mapping, way);
+        struct stat status;
+        bool is_same_inode = fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode;
+        owned(object) object = object_open(fd);
+        if (object && is_mapped_file(object, mapping, way == 0))
             return g_steal_pointer(&object);
+        if (!object && is_same_inode) /* it is no ELF file */
+            mapping->state = MAPPING_GENERATED;
         has_seen_other |= object != NULL;
     }
     if (has_seen_other)
@@ -131,7 +136,7 @@ static void copy_if_volatile(struct binaries *binaries, struct object *object, c
     binaries->copied += size;
 }
 
-static struct binary *open_new(struct binaries *binaries, u32 pid, const struct mapping *mapping,
+static struct binary *open_new(struct binaries *binaries, u32 pid, struct mapping *mapping,
                                GPtrArray *notes)
 {
     struct object *object = find_file(pid, mapping, notes);
@@ -166,22 +171,19 @@ struct binary *binaries_open_own(struct binaries *binaries, const void *address)
     return binary;
 }
 
-static void open_generated(struct binaries *binaries, u32 pid, struct mapping *mapping)
-{
-    mapping->state = MAPPING_GENERATED;
-    mapping->trampolines = trampolines_find(pid, mapping->span);
-    if (mapping->trampolines)
-        g_ptr_array_add(binaries->trampolines, mapping->trampolines);
-}
-
 void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping, GPtrArray *notes)
 {
-    mapping->state = MAPPING_UNREADABLE;
-    struct binary *binary = find_known(binaries, mapping);
-    if (!mapping->is_anonymous)
-        attach(mapping, binary ? binary : open_new(binaries, pid, mapping, notes));
     /* JIT compilers map their code twice through a memfd, once to write it and once to run it. */
-    if (mapping->is_anonymous || (mapping->state != MAPPING_OPEN && !mapping->build_id &&
-                                  g_str_has_prefix(mapping->path, "/memfd:")))
-        open_generated(binaries, pid, mapping);
+    bool is_memory =
+        mapping->is_anonymous || (!mapping->build_id && g_str_has_prefix(mapping->path, "/memfd:"));
+    mapping->state = is_memory ? MAPPING_GENERATED : MAPPING_UNREADABLE;
+    struct binary *binary = find_known(binaries, mapping);
+    if (!binary && !mapping->is_anonymous)
+        binary = open_new(binaries, pid, mapping, notes);
+    if (binary) /* unless it is one of the file's code segments, it is data that was made to run */
+        mapping->state = MAPPING_GENERATED;
+    attach(mapping, binary);
+    if (mapping->state == MAPPING_GENERATED &&
+        (mapping->trampolines = trampolines_find(pid, mapping->span)))
+        g_ptr_array_add(binaries->trampolines, mapping->trampolines);
 }

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/intern.h"
+#include "base/naming.h"
 #include "object/paths.h"
 #include "process/procfs.h"
 #include "symbols/jit_formats.h"
@@ -21,6 +23,8 @@ struct tail {
     char *path;
     bool is_refused;
     u64 offset, read_at;
+    u64 fingerprint;  /* of the bytes just before `offset` */
+    bool is_stale;    /* all that it holds is from before the process */
     GByteArray *rest; /* the start of a record */
     struct jit_symbols *symbols;
 };
@@ -30,6 +34,9 @@ struct jit_files {
     u64 start_time;
     int tmp; /* the process's /tmp, which may be unmounted when it ends */
     struct tail map, dump;
+    /* For a forked child, the map of the program's first process, as of the fork. */
+    struct tail inherited;
+    u64 origin_start_time;
     struct jitdump dump_state;
 };
 
@@ -51,9 +58,16 @@ struct jit_files *jit_files_new(const struct process *process)
 {
     auto_close int root = procfs_open_root(process->pid);
     struct jit_files *files = g_new(struct jit_files, 1);
-    *files = (struct jit_files){procfs_identity(process->pid), process->start_time,
+    *files = (struct jit_files){procfs_identity(process->pid),
+                                process->start_time,
                                 path_open_directory(root < 0 ? AT_FDCWD : root, "/tmp"),
-                                tail_new(true), tail_new(false)};
+                                tail_new(true),
+                                tail_new(false),
+                                tail_new(true),
+                                process->origin_start_time};
+    if (process->origin_pid != process->pid)
+        files->inherited.path =
+            g_strdup_printf("/tmp/perf-%u.map", procfs_identity(process->origin_pid).own_pid);
     files->map.path = g_strdup_printf("/tmp/perf-%u.map", files->identity.own_pid);
     return files;
 }
@@ -62,6 +76,7 @@ void jit_files_free(struct jit_files *files)
 {
     tail_clear(&files->map);
     tail_clear(&files->dump);
+    tail_clear(&files->inherited);
     fd_clear(&files->tmp);
     g_free(files);
 }
@@ -120,30 +135,46 @@ void jit_files_notice_mappings(struct jit_files *files, const struct process *pr
     }
 }
 
-/* A map that an earlier process with the same id left behind is ignored until it is written to. */
-static void open_map(struct jit_files *files, bool is_last_time, GPtrArray *notes)
+static u64 fingerprint_before(int fd, u64 offset)
 {
-    struct tail *map = &files->map;
-    struct stat status;
-    if (map->fd >= 0 || map->is_refused)
-        return;
-    map->fd = path_open_regular(files->tmp, strrchr(map->path, '/'));
-    check_owner(files, map, notes);
-    if (map->fd < 0 || fstat(map->fd, &status) != 0 ||
-        last_written(&status) + file_time_slack() >= files->start_time)
+    u8 bytes[256];
+    u64 size = MIN(offset, sizeof bytes);
+    ssize_t got = pread(fd, bytes, size, (off_t)(offset - size));
+    return size ? XXH3_64bits(bytes, (size_t)MAX(got, 0)) : 0;
+}
+
+static bool is_replaced(const struct jit_files *files, const struct tail *map)
+{
+    struct stat held, named;
+    return fstat(map->fd, &held) == 0 &&
+           fstatat(files->tmp, file_name(map->path), &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+           S_ISREG(named.st_mode) && held.st_ino != named.st_ino;
+}
+
+/* What an earlier process with the same id left in the map is passed over. */
+static void open_map(struct jit_files *files, struct tail *map, u64 start_time, GPtrArray *notes)
+{
+    if (map->is_refused || (map->fd >= 0 && !is_replaced(files, map)))
         return;
     fd_clear(&map->fd);
-    if (is_last_time)
-        refuse(map, "it is older than the process", notes);
+    map->fd = path_open_regular(files->tmp, file_name(map->path));
+    check_owner(files, map, notes);
+    struct stat status;
+    map->is_stale = map->fd >= 0 && fstat(map->fd, &status) == 0 &&
+                    last_written(&status) + file_time_slack() < start_time;
+    map->offset = map->is_stale ? (u64)status.st_size : 0;
+    map->fingerprint = fingerprint_before(map->fd, map->offset);
+    map->rest->len = 0;
 }
 
 static void parse(struct jit_files *files, struct tail *tail, struct span written, u64 last)
 {
     struct bytes bytes = {tail->rest->data, tail->rest->len};
-    size_t used = tail == &files->map
+    size_t used = tail != &files->dump
                       ? perf_map_parse(tail->symbols, bytes, written, last)
                       : jitdump_parse(&files->dump_state, tail->symbols, bytes, written);
     g_byte_array_remove_range(tail->rest, 0, (guint)used);
+    tail->is_stale = false;
 }
 
 static void read_tail(struct jit_files *files, struct tail *tail, GPtrArray *notes)
@@ -155,8 +186,9 @@ static void read_tail(struct jit_files *files, struct tail *tail, GPtrArray *not
         return;
     }
     u64 size = (u64)status.st_size, now = clock_now();
-    if (size < tail->offset) { /* it is being written afresh */
-        tail->offset = tail->rest->len = 0;
+    if (fingerprint_before(tail->fd, tail->offset) !=
+        tail->fingerprint) { /* it is being written afresh */
+        tail->fingerprint = tail->offset = tail->rest->len = 0;
         files->dump_state.has_header &= tail != &files->dump;
     }
     u64 last = CLAMP(last_written(&status), tail->read_at, now);
@@ -171,6 +203,7 @@ static void read_tail(struct jit_files *files, struct tail *tail, GPtrArray *not
         if (got <= 0)
             return;
         tail->offset += (u64)got;
+        tail->fingerprint = fingerprint_before(tail->fd, tail->offset);
         parse(files, tail, written, tail->offset == size ? last : 0);
     }
     if (tail->offset < size)
@@ -179,8 +212,14 @@ static void read_tail(struct jit_files *files, struct tail *tail, GPtrArray *not
 
 void jit_files_read(struct jit_files *files, bool is_last_time, GPtrArray *notes)
 {
-    open_map(files, is_last_time, notes);
+    if (files->inherited.path && !files->inherited.read_at) {
+        open_map(files, &files->inherited, files->origin_start_time, notes);
+        read_tail(files, &files->inherited, notes);
+    }
+    open_map(files, &files->map, files->start_time, notes);
     read_tail(files, &files->map, notes);
+    if (is_last_time && files->map.is_stale)
+        refuse(&files->map, "it is older than the process", notes);
     read_tail(files, &files->dump, notes);
     if (is_last_time && files->map.rest->len) { /* a last line without a newline */
         g_byte_array_append(files->map.rest, (const u8 *)"\n", 1);
@@ -198,6 +237,10 @@ struct jit_match jit_files_find(const struct jit_files *files, u64 address, stru
 {
     struct jit_match match = jit_symbols_find(files->dump.symbols, address, when);
     *line = match.symbol ? jit_symbols_line(files->dump.symbols, match.symbol, address) : NULL;
-    return match.symbol || match.is_ambiguous ? match
-                                              : jit_symbols_find(files->map.symbols, address, when);
+    if (!match.symbol && !match.is_ambiguous)
+        match = jit_symbols_find(files->map.symbols, address, when);
+    if (!match.symbol && !match.is_ambiguous)
+        match = jit_symbols_find(files->inherited.symbols, address,
+                                 (struct span){files->start_time, files->start_time});
+    return match;
 }

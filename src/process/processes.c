@@ -57,6 +57,8 @@ static struct process *start(struct processes *processes, u32 pid, bool is_follo
                                 .mappings = g_array_new(false, false, sizeof(struct mapping)),
                                 .version = ++processes->versions,
                                 .start_time = time,
+                                .origin_pid = pid,
+                                .origin_start_time = time,
                                 .is_followed = is_followed,
                                 .thread_count = 1};
     process->serial = process->version;
@@ -111,7 +113,11 @@ static void apply_fork(struct processes *processes, const struct change *change)
         return;
     }
     struct process *child = start(processes, change->pid, parent, change->time);
-    process_set_mappings(processes, child, parent ? parent->mappings : NULL);
+    if (parent) {
+        process_set_mappings(processes, child, parent->mappings);
+        child->origin_pid = parent->origin_pid;
+        child->origin_start_time = parent->origin_start_time;
+    }
 }
 
 static void apply(struct processes *processes, const struct change *change)
@@ -126,7 +132,7 @@ static void apply(struct processes *processes, const struct change *change)
         break;
     case CHANGE_EXEC:
         start(processes, change->pid, change->time >= processes->lossy_until,
-              process ? process->start_time : change->time);
+              process && !process->has_generated_code ? process->start_time : change->time);
         break;
     case CHANGE_FORK:
         apply_fork(processes, change);

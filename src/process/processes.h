@@ -22,8 +22,11 @@ struct change {
 
 struct process {
     u32 pid;
-    u64 serial;       /* is never the same for two processes, or for two programs of one */
-    u64 start_time;   /* of its id; 0 if not known */
+    u64 serial;     /* is never the same for two processes, or for two programs of one */
+    u64 start_time; /* before which no JIT map can be about it; 0 if not known */
+    /* The same of the process that started its program, and that it was forked from if it was. */
+    u32 origin_pid;
+    u64 origin_start_time;
     GArray *mappings; /* of struct mapping, in order of address */
     u64 version;      /* changes with the mappings, and is never the same for two processes */
     /*

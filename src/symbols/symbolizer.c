@@ -4,6 +4,7 @@
 #include "object/sections.h"
 #include "symbols/demangle.h"
 #include "symbols/plt.h"
+#include "symbols/routines.h"
 #include "symbols/symtab.h"
 
 struct symbolizer {
@@ -14,7 +15,8 @@ struct symbolizer {
     struct symtab *symtab;
     struct plt *plt;
     struct dwarf *dwarf;
-    struct span init, fini;
+    struct routines *routines;
+    struct span init, fini, code;
     GStringChunk *names;
     GHashTable *demangled; /* from a symbol's name, by pointer, to a string in `names` */
     GString *scratch;
@@ -59,6 +61,8 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
     symbolizer->symtab = read_symbols(symbolizer, symbolizer->elf);
     symbolizer->init = span_of_section(symbolizer->elf, ".init");
     symbolizer->fini = span_of_section(symbolizer->elf, ".fini");
+    symbolizer->code = span_of_section(symbolizer->elf, ".text");
+    symbolizer->routines = routines_new(&symbolizer->text);
     if (object && !object_is_intact(object)) {
         g_ptr_array_add(notes, g_strdup_printf("%s was rewritten before wick had read its names",
                                                sources->file.path));
@@ -79,6 +83,7 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
 void symbolizer_free(struct symbolizer *symbolizer)
 {
     g_string_free(symbolizer->scratch, true);
+    routines_free(symbolizer->routines);
     g_hash_table_unref(symbolizer->demangled);
     g_string_chunk_free(symbolizer->names);
     plt_free(symbolizer->plt);
@@ -159,8 +164,9 @@ static u64 function_start(struct symbolizer *symbolizer, u64 address)
     struct fde fde;
     if (cfi_find(symbolizer->sources->cfi, address, &fde))
         return fde.span.start;
-    return text_routine_start(&symbolizer->text, cfi_gap(symbolizer->sources->cfi, address),
-                              address);
+    struct span gap = cfi_gap(symbolizer->sources->cfi, address);
+    gap.start = MAX(gap.start, symbolizer->code.start);
+    return routines_find_start(symbolizer->routines, gap, address);
 }
 
 void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *frames)

@@ -51,8 +51,20 @@ static GArray *find_costs(const struct profile *profile, const struct quality *q
     return costs;
 }
 
+static bool has_named_jit_code(const struct profile *profile)
+{
+    for (u32 id = 1; id < profile->locations.count; id++)
+        if (profile_module_of(profile, id)->kind == MODULE_GENERATED &&
+            !profile_is_nameless(profile, id))
+            return true;
+    return false;
+}
+
 static const char *jit_remedy(const struct profile *profile)
 {
+    if (has_named_jit_code(profile))
+        return "a map leaves this code out, or lists several functions there (a jitdump dates "
+               "them)";
     static const struct {
         const char *file, *remedy;
     } runtimes[] = {
@@ -87,8 +99,7 @@ static void put_remedy(FILE *out, const struct profile *profile, const struct mo
                 "set DEBUGINFOD_URLS, or install the package that 'find-dbgsym-packages %s' names",
                 path);
     else
-        fputs("it is stripped: keep its symbols, or give its debug file's folder with --debug-dir",
-              out);
+        fputs("keep its symbols, or give its debug file's folder with --debug-dir", out);
 }
 
 void missing_names_write(FILE *out, const char *prefix, const struct profile *profile,

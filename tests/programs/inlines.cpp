@@ -31,6 +31,23 @@ KEEP void outermost()
     Worker<volatile long>().work(&counter);
 }
 
+namespace
+{
+struct Hidden {
+    static INLINE void work(volatile long *counter)
+    {
+        innermost(counter);
+    }
+};
+} // namespace
+
+KEEP void with_internal_linkage()
+{
+    volatile long counter = 0;
+    FOR_MS(30)
+    Hidden::work(&counter);
+}
+
 KEEP std::string sorted(std::vector<std::string> words)
 {
     std::sort(words.begin(), words.end());
@@ -47,5 +64,6 @@ KEEP std::string sorted(std::vector<std::string> words)
 int main(int argc, char **argv)
 {
     app::outermost();
+    app::with_internal_linkage();
     return app::sorted({argv, argv + argc}).empty();
 }

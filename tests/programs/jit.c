@@ -1,11 +1,13 @@
 /*
- * Usage: jit map|late-map|dump|late-dump|none
+ * Usage: jit map|late-map|rewritten-map|replaced-map|forked-map|dump|late-dump|none
  *
  * Runs two functions in turn at one address, for 100 and 300 ms, and announces them as a JIT
  * compiler would. A late file is written only at the end. Each function has a caller of its own.
  */
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "program.h"
@@ -17,6 +19,7 @@ static const unsigned char code[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 static void *memory;
 static FILE *file;
 static const char *mode;
+static char path[64];
 
 static void put(uint64_t number, size_t size)
 {
@@ -54,14 +57,25 @@ static void put_dump_entry(const char *name)
 
 static inline __attribute__((always_inline)) void run(const char *name, long ms)
 {
+    if (strstr(mode, "replaced"))
+        unlink(path);
+    if (strstr(mode, "replaced") || strstr(mode, "rewritten"))
+        file = freopen(path, "w", file);
     if (strstr(mode, "dump"))
         put_dump_entry(name);
     else if (file)
         fprintf(file, "%lx %zx %s\r\n", (uintptr_t)memory, sizeof code, name);
     if (file && !strstr(mode, "late"))
         fflush(file);
+    bool forks = strstr(mode, "forked");
+    if (forks)
+        burn(30); /* so that the entry is clearly older than the child */
+    if (forks && fork() > 0 && wait(NULL) > 0)
+        return;
     FOR_MS(ms)
     ((void (*)(long))memory)(1000000);
+    if (forks)
+        _exit(0);
 }
 
 KEEP static void run_first(void)
@@ -88,7 +102,6 @@ static void open_dump(const char *path)
 int main(int argc, char **argv)
 {
     mode = argv[argc - 1];
-    char path[64];
     snprintf(path, sizeof path, strstr(mode, "dump") ? "/tmp/jit-%d.dump" : "/tmp/perf-%d.map",
              getpid());
     if (strstr(mode, "dump"))

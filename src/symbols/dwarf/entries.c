@@ -44,6 +44,8 @@ static u8 slot_of(u64 attribute)
         return SLOT_CALL_FILE;
     case DW_AT_call_line:
         return SLOT_CALL_LINE;
+    case DW_AT_language:
+        return SLOT_LANGUAGE;
     case DW_AT_stmt_list:
         return SLOT_LINES;
     case DW_AT_comp_dir:

@@ -14,6 +14,7 @@ enum slot {
     SLOT_CALL_FILE,
     SLOT_CALL_LINE,
     /* Only a unit's own entry has these. */
+    SLOT_LANGUAGE,
     SLOT_LINES,
     SLOT_DIRECTORY,
     SLOT_STRINGS_BASE,
@@ -41,6 +42,7 @@ DECLARE_DESTRUCTOR(abbreviations)
 const struct abbreviation *entry_begin(const struct abbreviations *table, struct cursor *cursor);
 
 struct entry {
+    u64 offset; /* set only by the unit that it is read through */
     struct attribute at[SLOT_COUNT];
 };
 

@@ -17,6 +17,7 @@ struct function {
 struct scopes {
     const struct unit *unit;
     GArray *functions, *scopes, *spans;
+    GStringChunk *names;
 };
 
 static void list_functions(struct scopes *scopes)
@@ -46,9 +47,10 @@ static void list_functions(struct scopes *scopes)
 struct scopes *scopes_new(const struct unit *unit)
 {
     struct scopes *scopes = g_new(struct scopes, 1);
-    *scopes = (struct scopes){unit, g_array_new(false, false, sizeof(struct function)),
-                              g_array_new(false, false, sizeof(struct scope)),
-                              g_array_new(false, false, sizeof(struct span))};
+    *scopes =
+        (struct scopes){unit, g_array_new(false, false, sizeof(struct function)),
+                        g_array_new(false, false, sizeof(struct scope)),
+                        g_array_new(false, false, sizeof(struct span)), g_string_chunk_new(256)};
     list_functions(scopes);
     return scopes;
 }
@@ -58,6 +60,7 @@ void scopes_free(struct scopes *scopes)
     g_array_unref(scopes->functions);
     g_array_unref(scopes->scopes);
     g_array_unref(scopes->spans);
+    g_string_chunk_free(scopes->names);
     g_free(scopes);
 }
 
@@ -134,6 +137,8 @@ static const char *find_name(const struct scopes *scopes, const struct scope *sc
     const struct unit *unit = scopes->unit;
     struct attribute next = {scope->entry, DW_FORM_ref_addr};
     const char *plain = NULL, *linkage = NULL;
+    const struct unit *declaring_unit = NULL;
+    u64 declaration = 0;
     struct entry entry;
     for (int hop = 0; hop < HOPS_MAX && (unit = unit_follow(unit, next, &entry)); hop++) {
         linkage = linkage ? linkage : unit_string(unit, entry.at[SLOT_LINKAGE_NAME]);
@@ -141,8 +146,16 @@ static const char *find_name(const struct scopes *scopes, const struct scope *sc
             return linkage;
         plain = plain ? plain : unit_string(unit, entry.at[SLOT_NAME]);
         next = entry.at[SLOT_ORIGIN];
+        declaring_unit = unit;
+        declaration = entry.offset;
     }
-    return plain ? plain : linkage;
+    if (!plain)
+        return linkage;
+    /* gcc gives no linkage name to what has internal linkage, such as a lambda. */
+    g_autoptr(GString) name = g_string_new(NULL);
+    unit_qualify(declaring_unit, declaration, name);
+    return name->len ? g_string_chunk_insert_const(scopes->names, g_string_append(name, plain)->str)
+                     : plain;
 }
 
 void scopes_find(struct scopes *scopes, u64 address, bool names_function, GArray *chain)

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "isa/registers.h"
+#include "symbols/dwarf/nesting.h"
 
 enum {
     /* A first guess at the size of something whose end shows only as it is read. */
@@ -51,6 +52,7 @@ static bool read_entry_at(const struct unit *unit, u64 offset, struct entry *ent
         if ((kind = entry_begin(unit->abbreviations, &cursor)))
             entry_read(unit->abbreviations, kind, &cursor, entry);
     } while (kind && guess_again(&cursor, &guess, left));
+    entry->offset = offset;
     return kind && !cursor.broken;
 }
 
@@ -95,7 +97,20 @@ struct unit *unit_new(struct dwarf_file *file, u64 offset)
 
 void unit_free(struct unit *unit)
 {
+    g_clear_pointer(&unit->nesting, nesting_free);
     g_free(unit);
+}
+
+void unit_qualify(const struct unit *unit, u64 offset, GString *name)
+{
+    u64 language = unit->root.at[SLOT_LANGUAGE].number;
+    if (language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+        language == DW_LANG_C11)
+        return;
+    struct unit *own = dwarf_file_unit(unit->file, unit->span.start);
+    if (!own->nesting)
+        own->nesting = nesting_new(unit);
+    nesting_qualify(own->nesting, offset, name);
 }
 
 struct cursor unit_entries(const struct unit *unit, u64 offset)

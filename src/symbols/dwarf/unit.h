@@ -14,6 +14,7 @@ struct unit {
     u64 split_id;
     /* For a unit in a .dwo, the one in the program that stands for it; else the unit itself. */
     const struct unit *skeleton;
+    struct nesting *nesting; /* once it has been needed */
 };
 
 /* Use dwarf_file_unit(). */
@@ -29,6 +30,9 @@ const char *unit_string(const struct unit *unit, struct attribute attribute);
 /* Reads the entry that an attribute refers to, and returns its unit, or NULL. */
 const struct unit *unit_follow(const struct unit *unit, struct attribute reference,
                                struct entry *entry);
+
+/* Appends the scopes that the entry at `offset` is declared in, as in "outer::inner::". */
+void unit_qualify(const struct unit *unit, u64 offset, GString *name);
 
 /* Appends a struct span for each range of the entry's code. */
 void unit_list_code(const struct unit *unit, const struct entry *entry, GArray *spans);
