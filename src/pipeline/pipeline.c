@@ -9,6 +9,7 @@ struct thread_key {
 
 struct level {
     u32 location, stack;
+    u64 frame; /* as the kernel would send it, if that is enough to know it again; else 0 */
 };
 
 struct pipeline {
@@ -24,6 +25,8 @@ struct pipeline {
     /* The last sample's stack from its root. The next one mostly starts the same way. */
     GArray *levels;
     u32 depth;
+    u64 version;     /* of the process that it was in */
+    u32 kept_levels; /* that the walk has left out, because they are the same */
 };
 
 static const struct site *resolve(void *context, u64 frame)
@@ -81,14 +84,40 @@ struct locator *pipeline_locator(struct pipeline *pipeline)
     return pipeline->locator;
 }
 
+/* Checks only the frames in which a whole stack differs from the last, if all is well with those.
+ */
+static bool walk_new_frames(struct pipeline *pipeline, const struct raw_stack *stack)
+{
+    const struct level *levels = (const struct level *)pipeline->levels->data;
+    u32 same = 0, limit = MIN(pipeline->depth, stack->frame_count);
+    while (same < limit &&
+           levels[same].frame == (stack->frames[stack->frame_count - 1 - same] & ~FRAME_VETTED) &&
+           levels[same].frame)
+        same++;
+    if (same < 2 || stack->cut || pipeline->version != pipeline->process->version)
+        return false;
+
+    /* The innermost of the known frames is walked too, to see that it can be the caller. */
+    struct walk *walk = &pipeline->walk;
+    u32 count = stack->frame_count - (same - 1);
+    walk_frames(walk, stack->frames, count, CUT_DEPTH);
+    if (walk->cut != CUT_DEPTH || walk->count != count)
+        return false;
+    walk->cut = CUT_NONE;
+    pipeline->kept_levels = same - 1;
+    return true;
+}
+
 const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct process *process,
                                    const struct raw_stack *stack)
 {
     struct walk *walk = &pipeline->walk;
     pipeline->process = process;
     walk->has_generated_code = process->has_generated_code;
+    pipeline->kept_levels = 0;
     if (!stack->snapshot) {
-        walk_frames(walk, stack->frames, stack->frame_count, stack->cut);
+        if (!walk_new_frames(pipeline, stack))
+            walk_frames(walk, stack->frames, stack->frame_count, stack->cut);
         return walk;
     }
     /* A walk from the original registers knows them all. The other kind can reach further. */
@@ -128,7 +157,7 @@ static struct level innermost(const struct pipeline *pipeline)
                            : (struct level){0};
 }
 
-static void descend(struct pipeline *pipeline, u32 location)
+static void descend(struct pipeline *pipeline, u32 location, u64 frame)
 {
     GArray *levels = pipeline->levels;
     u32 depth = pipeline->depth;
@@ -136,27 +165,31 @@ static void descend(struct pipeline *pipeline, u32 location)
         struct stack stack = {innermost(pipeline).stack, location};
         g_array_set_size(levels, depth + 1);
         g_array_index(levels, struct level, depth) =
-            (struct level){location, profile_add_stack(pipeline->profile, stack)};
+            (struct level){location, profile_add_stack(pipeline->profile, stack), 0};
     }
-    pipeline->depth++;
+    g_array_index(levels, struct level, pipeline->depth++).frame = frame;
 }
 
 static void descend_into_cut(struct pipeline *pipeline, enum cut cut)
 {
     if (!pipeline->cuts[cut])
         pipeline->cuts[cut] = profile_add_cut(pipeline->profile, cut_reason(cut));
-    descend(pipeline, pipeline->cuts[cut]);
+    descend(pipeline, pipeline->cuts[cut], 0);
 }
 
 void pipeline_store(struct pipeline *pipeline, const struct process *process,
                     const struct raw_sample *sample, const struct walk *walk)
 {
-    pipeline->depth = 0;
+    pipeline->depth = walk ? pipeline->kept_levels : 0;
+    pipeline->version = process->version;
     if (walk && walk->cut)
         descend_into_cut(pipeline, walk->cut);
-    for (u32 i = walk ? walk->count : 0; i-- > 0;)
-        descend(pipeline,
-                locator_user_location(pipeline->locator, process, &walk->frames[i], sample->time));
+    for (u32 i = walk ? walk->count : 0; i-- > 0;) {
+        const struct walk_frame *frame = &walk->frames[i];
+        u32 location = locator_user_location(pipeline->locator, process, frame, sample->time);
+        bool is_settled = frame->site->location && !frame->site->contradicts_table;
+        descend(pipeline, location, is_settled ? frame->frame : 0);
+    }
 
     if (sample->is_kernel_stack_cut)
         descend_into_cut(pipeline, CUT_KERNEL_DEPTH);
@@ -164,7 +197,7 @@ void pipeline_store(struct pipeline *pipeline, const struct process *process,
     if (kernel_count && locator_is_kernel_hidden(pipeline->locator))
         kernel_count = 1;
     for (u32 i = kernel_count; i-- > 0;)
-        descend(pipeline, locator_kernel_location(pipeline->locator, sample->kernel_frames[i]));
+        descend(pipeline, locator_kernel_location(pipeline->locator, sample->kernel_frames[i]), 0);
 
     struct sample stored = {.time = sample->time - sample->start_time,
                             .weight = sample->weight,

@@ -43,7 +43,7 @@ const struct pipeline_options *pipeline_options(const struct pipeline *pipeline)
 struct profile *pipeline_profile(struct pipeline *pipeline);
 struct locator *pipeline_locator(struct pipeline *pipeline);
 
-/* The walk is valid until the next call. */
+/* The walk is for the next pipeline_store(). If whole, it may lack outer frames that are known. */
 const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct process *process,
                                    const struct raw_stack *stack);
 

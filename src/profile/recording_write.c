@@ -7,7 +7,7 @@
 #include "profile/recording_format.h"
 
 enum {
-    COMPRESSION_LEVEL = 5,
+    COMPRESSION_LEVEL = 3,
     /* A section ends, and then its chunk, once it has this many bytes. */
     CHUNK_CONTENT_TARGET = 4 << 20,
 };
