@@ -67,7 +67,9 @@ def run_in_guest(series, script, programs):
     (root / "init").chmod(0o755)
     output_of("sh", "-c", "find . | cpio -o -H newc >../initramfs", cwd=root)
     console = output_of(
-        *"qemu-system-x86_64 -accel tcg -nic none -m 1024 -smp 2 -display none -no-reboot".split(),
+        *"qemu-system-x86_64 -nic none -m 1024 -smp 2 -display none -no-reboot".split(),
+        # One host thread, so that no CPU runs code while another is patching it for a tracepoint.
+        *["-accel", "tcg,thread=single"],
         *["-serial", "stdio", "-serial", "file:printed", "-kernel", kernel, "-initrd", "initramfs"],
         *["-append", "console=ttyS0 quiet panic=-1"],
         input="",

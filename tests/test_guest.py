@@ -54,7 +54,10 @@ def test_debian_kernel(build, plugins, series):
     }
     for name, chain in chains.items():
         assert cases[name].count(chain) > 10, name
-        cases[name].assert_whole(0.99)
+        # The emulated CPUs take long turns, in which large spills can fill the ring.
+        info = cases[name].info
+        starved = info["truncated"].get("buffer full", 0) / info["samples"]
+        cases[name].assert_whole(0.99 - starved)
     assert re.search(r"cross-check: 0 of [1-9]", cases["deep"].stderr)
     assert cases["shallow"].count(r";read;\[truncated: kernel depth limit\](;[^;]+){3}$") > 10
     assert cases["hidden"].count(r";in_kernel;read;\[kernel\]_\[k\]$") > 10
