@@ -20,7 +20,7 @@ add_project_arguments(
 )
 
 libraries = [
-  dependency('glib-2.0', version: '>= 2.70', include_type: 'system'),
+  dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
   dependency('libbpf', version: '>= 1.1'),
   dependency('libelf'),
   dependency('libzstd'),

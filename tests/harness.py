@@ -62,7 +62,7 @@ class Recording:
 
     @classmethod
     def read(cls, path, stderr="", options=()):
-        folded = output_of(WICK, "export", "-f", "folded", "--kernel", *options, path)
+        folded = output_of(WICK, "export", "-f", "folded", "--kernel", "--weight=samples", *options, path)
         return cls.parse(output_of(WICK, "info", "--json", path), folded, stderr)
 
     def through(self, name):

@@ -13,6 +13,11 @@ static inline u64 nanoseconds_of(struct timespec time)
     return (u64)time.tv_sec * SECOND + (u64)time.tv_nsec;
 }
 
+static inline struct timespec timespec_of(u64 time)
+{
+    return (struct timespec){(time_t)(time / SECOND), (long)(time % SECOND)};
+}
+
 static inline u64 clock_read(clockid_t clock)
 {
     struct timespec now;

@@ -57,6 +57,20 @@ bool cli_choose(const char *option, const char *value, const char *const *choice
     return fail(error, "%s cannot be '%s': it takes %s", option, value, list);
 }
 
+bool cli_check_range(const char *option, int value, int max, GError **error)
+{
+    return (value >= 1 && value <= max) || fail(error, "%s must be from 1 to %d", option, max);
+}
+
+bool cli_parse_pid(const char *text, u32 *pid, GError **error)
+{
+    guint64 number = 0;
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
+        return fail(error, "'%s' is not a process id", text);
+    *pid = (u32)number;
+    return true;
+}
+
 void cli_say(const char *format, ...)
 {
     va_list arguments;

@@ -18,8 +18,7 @@ struct cli_command {
     int (*run)(char **argv);
 };
 
-extern const struct cli_command record_command, flame_command, report_command, export_command,
-    info_command, symbolize_command;
+extern const struct cli_command record_command, flame_command, report_command, stack_command, export_command, info_command, doctor_command, symbolize_command;
 
 struct operands {
     char **words;        /* what is neither an option nor after "--" */
@@ -36,6 +35,9 @@ bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntr
 /* Sets `index` to the place of `value` among `choices`, which end in NULL; to 0 if it is NULL. */
 bool cli_choose(const char *option, const char *value, const char *const *choices, int *index,
                 GError **error);
+
+bool cli_check_range(const char *option, int value, int max, GError **error);
+bool cli_parse_pid(const char *text, u32 *pid, GError **error);
 
 /* Prints a line to stderr, after "wick: ". */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -37,15 +37,15 @@ static int draw_target(const struct target *target, const char *path)
 {
     g_autoptr(GError) error = NULL;
     if (!output_check(path, &error))
-        return cli_fail(error, STATUS_LAUNCH_FAILURE);
+        return cli_fail(error, target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE);
     auto_recorded recorded = record_target(target, DEFAULT_RECORDING, path);
-    if (!recorded.profile)
-        return recorded.status;
-    if (!draw(recorded.profile, recorded.quality, path, &error))
-        return cli_fail(error, STATUS_LAUNCH_FAILURE);
-    if (!target->is_quiet)
+    bool is_drawn = recorded.profile && draw(recorded.profile, recorded.quality, path, &error);
+    if (error)
+        cli_fail(error, recorded.failure);
+    if (is_drawn && !target->is_quiet)
         cli_say("wrote %s%s", path, recorded.is_written ? " and " DEFAULT_RECORDING : "");
-    return recorded.status;
+    int status = recorded_finish(&recorded, target);
+    return error ? recorded.failure : status;
 }
 
 static int draw_file(const struct input *input, const char *path, bool is_quiet)
@@ -80,7 +80,7 @@ static int run(char **argv)
     const char *path = output ? output : DEFAULT_GRAPH;
     struct input input = {.debug_directories = target.debug_directories};
     if (!check_name(path, &error) ||
-        !(operands.after_dashes ? target_finish(&target, &operands, &error)
+        !(target_is_given(&target, &operands) ? target_finish(&target, &operands, &error)
                                 : input_finish(&input, &operands, &error)))
         return cli_misused(&flame_command, error);
     return input.path ? draw_file(&input, path, target.is_quiet) : draw_target(&target, path);
@@ -88,10 +88,11 @@ static int run(char **argv)
 
 const struct cli_command flame_command = {
     .name = "flame",
-    .operands = "[FILE | -- COMMAND...]",
-    .summary = "Draw a flame graph of a command or of a recording",
+    .operands = "[FILE | " TARGET_OPERANDS "]",
+    .summary = "Draw a flame graph of a target or of a recording",
     .examples = "Examples:\n"
-                "  sudo wick flame -- ./server --port 80\n"
+                "  wick flame -- ./server --port 80\n"
+ "  wick flame -p 4242 -d 30\n"
                 "  wick flame profile.wick -o flame.svg\n",
     .run = run,
 };

@@ -7,7 +7,7 @@
 
 static const struct cli_command *const commands[] = {
     &flame_command,  &record_command, &report_command,
-    &export_command, &info_command,   &symbolize_command,
+    &stack_command, &export_command, &info_command, &doctor_command, &symbolize_command,
 };
 
 static void write_usage(FILE *out)
@@ -17,7 +17,7 @@ static void write_usage(FILE *out)
           out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(out, "  %-11s%s\n", commands[i]->name, commands[i]->summary);
-    fputs("\nTo start: sudo wick flame -- ./program\n"
+    fputs("\nTo start: wick flame -- ./program\n"
           "For a command's options: wick COMMAND --help\n",
           out);
 }

@@ -21,15 +21,17 @@ static int run(char **argv)
     auto_recorded recorded = record_target(&target, path, NULL);
     if (recorded.is_written && !target.is_quiet && !g_str_equal(path, "-"))
         cli_say("wrote %s", path);
-    return recorded.status;
+    return recorded_finish(&recorded, &target);
 }
 
 const struct cli_command record_command = {
     .name = "record",
-    .operands = "-- COMMAND...",
-    .summary = "Run a command and record its call stacks",
+    .operands = TARGET_OPERANDS,
+    .summary = "Record the call stacks of a command, of processes or of the whole machine",
     .examples = "Examples:\n"
-                "  sudo wick record -- make -j8\n"
+                "  wick record -- make -j8\n"
+ "  wick record -e wall -p 4242 -d 30\n"
+ "  sudo wick record -a -d 10\n"
                 "  sudo wick record -F 5000 --user $USER -o test.wick -- ./test\n",
     .run = run,
 };

@@ -1,17 +1,17 @@
 #include "cli/recorder.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
 #include "cli/naming.h"
-#include "engines/command.h"
-#include "engines/engine.h"
+#include "cli/sampler.h"
+#include "engines/vigil.h"
 #include "profile/recording.h"
 #include "sinks/output.h"
 #include "views/status.h"
 #include "views/summary.h"
-#include "views/text.h"
 
 /* The pace of the chores: naming, the status line and, each few ticks, the file. */
 #define TICK (100 * MILLISECOND)
@@ -19,6 +19,7 @@
 enum {
     TICKS_BEFORE_STATUS = 3,
     TICKS_PER_FLUSH = 8,
+    THREADS_KEPT = 4096, /* in memory, where the samples are not */
 };
 
 struct recorder {
@@ -26,23 +27,25 @@ struct recorder {
     struct recorded *result;
     bool keeps_samples;
 
+    struct selection selection;
     struct command *command;
+    struct vigil *vigil; /* where there is no command */
     struct output *output;
     struct pipeline *pipeline;
-    struct engine *engine;
+    struct sampler *sampler;
     struct recording_writer *writer;
     struct status *status;
     struct late_names *late_names;
 
     guint counted, flushed; /* of the profile's samples */
-    bool is_paused, was_paused;
-    u64 cpu_time_at_pause, cpu_time_paused;
+    bool has_ended;         /* the command or the vigil has */
 };
 
 void recorded_clear(struct recorded *recorded)
 {
     g_clear_pointer(&recorded->profile, profile_free);
     g_clear_pointer(&recorded->quality, quality_free);
+    g_clear_pointer(&recorded->running, command_free);
 }
 
 static void recorder_clear(struct recorder *recorder)
@@ -50,10 +53,12 @@ static void recorder_clear(struct recorder *recorder)
     g_clear_pointer(&recorder->status, status_free);
     g_clear_pointer(&recorder->late_names, late_names_free);
     g_clear_pointer(&recorder->writer, recording_writer_free);
-    g_clear_pointer(&recorder->engine, engine_free);
+    g_clear_pointer(&recorder->sampler, sampler_free);
     g_clear_pointer(&recorder->pipeline, pipeline_free);
     g_clear_pointer(&recorder->output, output_free);
     g_clear_pointer(&recorder->command, command_free);
+    g_clear_pointer(&recorder->vigil, vigil_free);
+    selection_clear(&recorder->selection);
 }
 
 /* wick holds each sampled file open. The command has been forked, and keeps its own limit. */
@@ -71,55 +76,62 @@ static void let_go_of(int stream)
     dup2(nothing, stream);
 }
 
-static bool start(struct recorder *recorder, const struct command_options *launch, const char *path,
-                  GError **error)
+static bool prepare(struct recorder *recorder, const char *path, GError **error)
+{
+    const struct target *target = recorder->target;
+    struct selection *selection = &recorder->selection;
+    struct command_options launch = {target->argv, target->user, g_str_equal(path, "-")};
+    if (launch.sends_stdout_to_stderr && isatty(STDOUT_FILENO))
+        return fail(error, "a recording is not text: send stdout to a file or a pipe");
+    /* Opening a FIFO can wait, so it comes before signals are blocked. */
+    if (!target_select(target, selection, error) ||
+        !(recorder->output = output_open(path, OUTPUT_RECORDING, error)))
+        return false;
+    if (!target->argv)
+        return (recorder->vigil = vigil_new(selection, error));
+    if (!(recorder->command = command_prepare(&launch, error)))
+        return false;
+    if (selection->kind == SELECT_COMMAND) {
+        pid_t pid = command_pid(recorder->command);
+        selection->pids = g_array_append_val(g_array_new(false, false, sizeof pid), pid);
+    }
+    return true;
+}
+
+/* It sets no error where it has said why already. */
+static bool start(struct recorder *recorder, GError **error)
 {
     const struct target *target = recorder->target;
     struct profile *profile = recorder->result->profile;
-    if (launch->sends_stdout_to_stderr && isatty(STDOUT_FILENO))
-        return fail(error, "a recording is not text: send stdout to a file or a pipe");
-    /* Opening a FIFO can wait, so it comes before signals are blocked. */
-    if (!(recorder->output = output_open(path, OUTPUT_RECORDING, error)) ||
-        !(recorder->command = command_prepare(launch, error)))
-        return false;
     raise_file_limit();
-
     struct pipeline_options unwinding = {
         (u32)target->max_depth, target->only_frame_pointers, {target->debug_directories, NULL}};
-    struct engine_options sampling = {command_pid(recorder->command), (u32)target->frequency,
-                                      target->cross_checks};
     recorder->pipeline = pipeline_new(profile, &unwinding);
     recorder->late_names = late_names_new(target->debug_directories);
-    if (!(recorder->engine = engine_new(&sampling, recorder->pipeline, error)))
-        return false;
-
     g_autofree char *description = target_describe(target);
     profile->facts.command = profile_add_string(profile, description);
-    profile->facts.start_time = clock_read(CLOCK_REALTIME);
-    engine_set_sampling(recorder->engine, true);
-    return command_start(recorder->command, &recorder->result->status, error);
+    if (!(recorder->sampler = sampler_new(target, &recorder->selection, recorder->pipeline)))
+        return false;
+    sampler_follow_schedule(recorder->sampler);
+    if (recorder->command)
+        return command_start(recorder->command, &recorder->result->status, error);
+    if (!target->duration && !target->is_quiet)
+        cli_say("sampling %s; Ctrl-C ends the recording", description);
+    return true;
 }
 
-/* The command is none the worse for wick's trouble, and runs on. */
+/* A command is none the worse for wick's trouble, and runs on. */
 static void give_up_writing(struct recorder *recorder, const GError *error)
 {
     status_hide(recorder->status);
-    cli_fail(error, STATUS_LAUNCH_FAILURE);
+    cli_fail(error, recorder->result->failure);
     g_clear_pointer(&recorder->writer, recording_writer_free);
-    if (!recorder->keeps_samples)
-        engine_stop(recorder->engine);
 }
 
-static void take_stock(struct recorder *recorder)
+static void take_stock(struct recorder *recorder, bool is_thorough)
 {
     struct profile *profile = recorder->result->profile;
-    struct engine_counts counts = engine_counts(recorder->engine);
-    /* The two clocks miss different things: the teardown of processes, and those not waited for. */
-    u64 cpu_time = MAX(counts.cpu_time, command_end(recorder->command).cpu_time);
-    profile->facts.cpu_time =
-        (recorder->is_paused ? recorder->cpu_time_at_pause : cpu_time) - recorder->cpu_time_paused;
-    profile->facts.duration = counts.elapsed;
-    profile->facts.lost = counts.lost_samples;
+    sampler_note_facts(recorder->sampler, is_thorough);
     quality_add(recorder->result->quality, profile, recorder->counted);
     recorder->counted = profile->samples->len;
 }
@@ -135,6 +147,10 @@ static void flush(struct recorder *recorder)
     }
     if (!recorder->keeps_samples)
         g_array_set_size(profile->samples, recorder->counted = 0);
+    if (!recorder->keeps_samples && recorder->writer && profile->threads.count > THREADS_KEPT) {
+        recording_drop_threads(recorder->writer, profile);
+        pipeline_drop_threads(recorder->pipeline);
+    }
     recorder->flushed = recorder->counted;
 }
 
@@ -144,46 +160,51 @@ static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
     bool shows_status = tick >= TICKS_BEFORE_STATUS && !recorder->target->is_quiet;
     locator_collect_names(pipeline_locator(recorder->pipeline), false);
     late_names_request(recorder->late_names, result->profile);
-    take_stock(recorder);
+    take_stock(recorder, flushes);
     if (flushes)
         flush(recorder);
     if (shows_status) {
         g_autofree char *headline = summary_headline(result->profile, result->quality);
         g_autofree char *line =
-            g_strconcat("wick: ", headline, recorder->is_paused ? ", paused" : "", NULL);
+            g_strconcat("wick: ", headline, recorder->sampler->is_on ? "" : ", paused", NULL);
         status_show(recorder->status, line);
     }
 }
 
-static void toggle_pause(struct recorder *recorder)
+/* The ptrace engine must hold no thread meanwhile. The others sample on while there is room. */
+static void suspend(struct recorder *recorder)
 {
-    recorder->is_paused = !recorder->is_paused;
-    recorder->was_paused = true;
-    engine_set_sampling(recorder->engine, !recorder->is_paused);
-    u64 cpu_time = engine_counts(recorder->engine).cpu_time;
-    if (recorder->is_paused)
-        recorder->cpu_time_at_pause = cpu_time;
+    struct sampler *sampler = recorder->sampler;
+    bool pauses = sampler->is_on && (recorder->vigil || sampler->engine->kind == &ptrace_engine);
+    if (pauses)
+        sampler_set(sampler, false);
+    sampler->engine->kind->drain(sampler->engine);
+    do_chores(recorder, 0, true);
+    status_hide(recorder->status);
+    if (recorder->command)
+        command_stop_too(recorder->command);
     else
-        recorder->cpu_time_paused += cpu_time - recorder->cpu_time_at_pause;
+        raise(SIGSTOP);
+    if (pauses)
+        sampler_set(sampler, true);
 }
 
-/* Returns whether the command is still there. */
-static bool handle_events(struct recorder *recorder)
+static void handle_events(struct recorder *recorder)
 {
-    for (;;) {
-        switch (command_next_event(recorder->command)) {
+    struct sampler *sampler = recorder->sampler;
+    while (!recorder->has_ended) {
+        switch (recorder->command ? command_next_event(recorder->command) : vigil_next_event(recorder->vigil)) {
         case COMMAND_NO_EVENT:
-            return true;
+            return;
         case COMMAND_ENDED:
-            return false;
+            recorder->has_ended = true;
+            break;
         case COMMAND_TOGGLE:
-            toggle_pause(recorder);
+            sampler->was_paused |= sampler->is_on;
+            sampler_set(sampler, !sampler->is_on);
             break;
         case COMMAND_STOPPED:
-            engine_drain(recorder->engine);
-            do_chores(recorder, 0, true);
-            status_hide(recorder->status);
-            command_stop_too(recorder->command);
+            suspend(recorder);
             break;
         }
     }
@@ -191,18 +212,22 @@ static bool handle_events(struct recorder *recorder)
 
 static void run(struct recorder *recorder)
 {
+    struct engine *engine = recorder->sampler->engine;
+    int signals = recorder->command ? command_fd(recorder->command) : vigil_fd(recorder->vigil);
     u64 began = clock_now(), tick = 0, flushed_tick = 0;
-    for (;;) {
+    for (u64 timeout; (recorder->writer || recorder->keeps_samples) && (timeout = sampler_follow_schedule(recorder->sampler));) {
         u64 now = clock_now(), next = began + (tick + 1) * TICK;
-        u64 timeout =
-            MIN(next - MIN(now, next), locator_patience(pipeline_locator(recorder->pipeline)));
-        if (engine_wait(recorder->engine, command_fd(recorder->command), timeout) &&
-            !handle_events(recorder))
+        timeout = MIN(timeout, locator_patience(pipeline_locator(recorder->pipeline)));
+        if (engine->kind->wait(engine, signals, MIN(timeout, next - MIN(now, next))))
+            handle_events(recorder);
+        if (recorder->has_ended)
             return;
-        engine_drain(recorder->engine);
+        engine->kind->drain(engine);
         now = clock_now();
         if (now < next)
             continue;
+        if (recorder->vigil && vigil_is_over(recorder->vigil))
+            return;
         tick = (now - began) / TICK;
         bool flushes = tick - flushed_tick >= TICKS_PER_FLUSH;
         flushed_tick = flushes ? tick : flushed_tick;
@@ -210,27 +235,29 @@ static void run(struct recorder *recorder)
     }
 }
 
-static void write_summary(const struct recorder *recorder)
+/* A thread's end makes the kernel let go of whatever the ptrace engine could not. */
+static void *run_and_stop(void *context)
 {
-    struct engine_counts counts = engine_counts(recorder->engine);
-    if (!recorder->target->is_quiet)
-        summary_write(stderr, recorder->result->profile, recorder->result->quality);
-    if (recorder->was_paused && !recorder->target->is_quiet)
-        cli_say("  SIGUSR1 paused the sampling for part of the run");
-    if (counts.lost_processes)
-        cli_say("  %s processes were not sampled, because too many were alive at once",
-                format_count(counts.lost_processes).text);
-    if (recorder->target->cross_checks)
-        cli_say("  cross-check: %llu of %llu walks in the kernel differ in user space",
-                counts.disagreements, counts.cross_checked);
+    struct recorder *recorder = context;
+    run(recorder);
+    sampler_stop(recorder->sampler);
+    return NULL;
+}
+
+/* An engine's clock misses the teardown of processes, and the command's those not waited for. */
+static void correct_cpu_time(struct recorder *recorder)
+{
+    struct facts *facts = &recorder->result->profile->facts;
+    if (recorder->selection.kind == SELECT_COMMAND && !recorder->sampler->was_paused && !recorder->target->delay)
+        facts->cpu_time = MAX(facts->cpu_time, command_end(recorder->command).cpu_time);
 }
 
 static void finish(struct recorder *recorder)
 {
     struct recorded *result = recorder->result;
-    engine_stop(recorder->engine);
     status_hide(recorder->status);
-    take_stock(recorder);
+    take_stock(recorder, true);
+    correct_cpu_time(recorder);
     locator_collect_names(pipeline_locator(recorder->pipeline), true);
     if (late_names_fetcher(recorder->late_names)) {
         flush(recorder);
@@ -238,21 +265,25 @@ static void finish(struct recorder *recorder)
     }
     result->profile->facts.is_finished = true;
     flush(recorder);
-    write_summary(recorder);
+    if (!recorder->target->is_quiet)
+        summary_write(stderr, result->profile, result->quality);
+    sampler_summarise(recorder->sampler);
     result->is_written = recorder->writer;
-    result->status =
-        result->is_written ? command_end(recorder->command).status : STATUS_LAUNCH_FAILURE;
+    result->status = recorder->command ? command_end(recorder->command).status : EXIT_SUCCESS;
+    if (!recorder->has_ended)
+        result->running = g_steal_pointer(&recorder->command);
 }
 
 struct recorded record_target(const struct target *target, const char *path, const char *view)
 {
-    struct recorded result = {STATUS_LAUNCH_FAILURE, profile_new(), quality_new(), false};
-    struct command_options launch = {target->argv, target->user, g_str_equal(path, "-")};
+    int failure = target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
+    struct recorded result = {profile_new(), quality_new(), .failure = failure, .status = failure};
     struct recorder recorder = {
         .target = target, .result = &result, .keeps_samples = view, .status = status_new()};
     g_autoptr(GError) error = NULL;
-    if (!start(&recorder, &launch, path, &error)) {
-        cli_fail(error, result.status);
+    if (!prepare(&recorder, path, &error) || !start(&recorder, &error)) {
+        if (error)
+            cli_fail(error, result.status);
         recorder_clear(&recorder);
         recorded_clear(&result);
         return result;
@@ -267,8 +298,18 @@ struct recorded record_target(const struct target *target, const char *path, con
     else
         give_up_writing(&recorder, error);
     flush(&recorder);
-    run(&recorder);
+    g_thread_join(g_thread_new("wick-record", run_and_stop, &recorder));
     finish(&recorder);
     recorder_clear(&recorder);
     return result;
+}
+
+int recorded_finish(struct recorded *recorded, const struct target *target)
+{
+    if (recorded->running) {
+        if (!target->is_quiet)
+            cli_say("waiting for %s to end", target->argv[0]);
+        recorded->status = command_wait(recorded->running).status;
+    }
+    return recorded->is_written || !recorded->profile ? recorded->status : recorded->failure;
 }

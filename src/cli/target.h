@@ -2,14 +2,33 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "engines/engine.h"
+
+#define TARGET_OPERANDS "-- COMMAND... | -p PID | --cgroup PATH | -a"
+
+enum {
+    DEFAULT_DEPTH = 4096,
+    DEPTH_MAX = 131072, /* such a sample takes an eighth of the smallest ring */
+};
+
+#define MAX_DEPTH_OPTION(variable) \
+    {"max-depth", 0, 0, G_OPTION_ARG_INT, variable, "Keep this many of a stack's innermost frames (4096)", "FRAMES"}
 
 struct target {
-    char **argv, **debug_directories;
-    int frequency, max_depth;
-    char *engine, *event, *unwind, *user;
-    gboolean is_quiet, cross_checks;
+    /* As they were given. */
+    char **argv, **pid_lists, **debug_directories;
+    char *cgroup, *engine_name, *event, *unwind, *user;
+    int frequency, period, max_depth;
+    double seconds, delay_seconds;
+    gboolean is_machine, keeps_idle, is_quiet, cross_checks;
+    GOptionEntry options[17];
+
+    /* What target_finish() makes of them. */
+    GArray *pids;
+    const struct engine_kind *engine; /* NULL for the best that works */
+    const struct trigger *trigger;
+    u64 duration, delay;
     bool only_frame_pointers;
-    GOptionEntry options[10];
 };
 
 /* Sets the defaults, and points `options` at the members. */
@@ -17,8 +36,14 @@ void target_init(struct target *target);
 void target_clear(struct target *target);
 #define auto_target __attribute__((cleanup(target_clear))) struct target
 
+/* Whether the command line has a TARGET at all. */
+bool target_is_given(const struct target *target, const struct operands *operands);
+
 /* Checks the parsed options, and takes the command from the operands. */
 bool target_finish(struct target *target, const struct operands *operands, GError **error);
 
-/* The command as a shell would take it, as a new string. */
+/* Fills in all of `selection` but a command's id. It fails if a process or cgroup is not there. */
+bool target_select(const struct target *target, struct selection *selection, GError **error);
+
+/* A new string: the command as a shell would take it, or what else is sampled. */
 char *target_describe(const struct target *target);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -19,7 +20,7 @@ enum {
 };
 
 struct command {
-    const struct command_options *options;
+    struct command_options options;
     pid_t pid;
     int gate; /* a byte lets the process exec; it answers with a struct failure, or hangs up */
     int signals;
@@ -62,7 +63,7 @@ static int take_over_signals(void)
 static bool fork_child(struct command *command, GError **error)
 {
     owned(account) account = NULL;
-    if (command->options->user && !(account = account_find(command->options->user, error)))
+    if (command->options.user && !(account = account_find(command->options.user, error)))
         return false;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -72,7 +73,7 @@ static bool fork_child(struct command *command, GError **error)
     command->pid = fork();
     if (command->pid == 0) {
         close(command->gate);
-        run_child(command->options, account, child_end);
+        run_child(&command->options, account, child_end);
     }
     return command->pid > 0 || fail_errno(error, "cannot fork");
 }
@@ -89,7 +90,7 @@ static bool listen_for_signals(struct command *command, GError **error)
 struct command *command_prepare(const struct command_options *options, GError **error)
 {
     owned(command) command = g_new(struct command, 1);
-    *command = (struct command){.options = options, .gate = -1, .signals = -1};
+    *command = (struct command){.options = *options, .gate = -1, .signals = -1};
     return fork_child(command, error) && listen_for_signals(command, error)
                ? g_steal_pointer(&command)
                : NULL;
@@ -114,7 +115,7 @@ pid_t command_pid(const struct command *command)
 
 bool command_start(struct command *command, int *status, GError **error)
 {
-    const struct command_options *options = command->options;
+    const struct command_options *options = &command->options;
     struct failure failure = {0};
     if (send(command->gate, "", 1, MSG_NOSIGNAL) != 1)
         return fail(error, "interrupted before %s started", options->argv[0]);
@@ -150,9 +151,12 @@ static bool is_job_control_stop(int signal)
 
 static enum command_event check_child(struct command *command)
 {
+    /* A stop for the ptrace engine is that engine's to see to. */
+    siginfo_t next = {0};
+    waitid(P_PID, (id_t)command->pid, &next, WEXITED | WSTOPPED | WNOHANG | WNOWAIT);
     int status = 0;
     struct rusage usage;
-    if (wait4(command->pid, &status, WNOHANG | WUNTRACED, &usage) != command->pid)
+    if (!next.si_pid || next.si_code == CLD_TRAPPED || wait4(command->pid, &status, WNOHANG | WUNTRACED, &usage) != command->pid)
         return COMMAND_NO_EVENT;
     if (WIFSTOPPED(status)) {
         command->stop_signal = WSTOPSIG(status);
@@ -208,5 +212,16 @@ void command_stop_too(struct command *command)
 
 struct command_end command_end(const struct command *command)
 {
+    return command->end;
+}
+
+struct command_end command_wait(struct command *command)
+{
+    for (enum command_event event; (event = command_next_event(command)) != COMMAND_ENDED;) {
+        if (event == COMMAND_STOPPED)
+            command_stop_too(command);
+        else if (event == COMMAND_NO_EVENT)
+            poll(&(struct pollfd){command->signals, POLLIN}, 1, -1);
+    }
     return command->end;
 }

@@ -47,3 +47,6 @@ struct command_end {
 };
 
 struct command_end command_end(const struct command *command);
+
+/* Stands in for the command until it ends. */
+struct command_end command_wait(struct command *command);

@@ -1,33 +1,31 @@
 #include "engines/sideband.h"
 
-#include <bpf/libbpf.h>
-#include <errno.h>
-#include <sys/epoll.h>
-
 #include "base/clock.h"
-#include "engines/perf_event.h"
+#include "engines/event_set.h"
 #include "process/perf_records.h"
+#include "process/procfs.h"
 
 enum {
-    /* What kernel.perf_event_mlock_kb allows on each CPU by default. */
-    RING_SIZE = 512 << 10,
+    SMALLEST_RING = 32 << 10,
     /* A mapping with the longest path, and the record of a loss before it. */
     RECORD_MAX = PATH_MAX + 256,
 };
 
 struct sideband {
-    int epoll;
-    GArray *rings;
+    const struct selection *selection;
+    struct rings *rings;
+    struct event_set *events;
+    struct processes *processes;
+    u64 read_until, last_record_time;
+    u64 first_cpu_time; /* of a wide selection */
 };
 
-static bool open_rings(struct sideband *sideband, pid_t pid, GError **error)
+static struct event_set *open_events(const struct sideband *sideband, GError **error)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .disabled = true,
-        .enable_on_exec = true,
-        .inherit = true,
+        .config = PERF_COUNT_SW_TASK_CLOCK, /* which counts time in the kernel in any case */
+        .exclude_kernel = true,
         .mmap = true,
         .mmap2 = true,
         .build_id = true,
@@ -36,87 +34,113 @@ static bool open_rings(struct sideband *sideband, pid_t pid, GError **error)
         .task = true,
         .sample_type = PERF_SAMPLE_TIME,
         .sample_id_all = true,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
-        .watermark = true,
-        .wakeup_watermark = RING_SIZE / 4,
     };
-    /* An event that children inherit can have a ring only if it is bound to one CPU. */
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-        struct perf_ring ring = {.fd = perf_event_open(&attributes, pid, cpu)};
-        if (ring.fd < 0 && errno == ENODEV) /* the CPU is offline */
-            continue;
-        if (ring.fd < 0)
-            return fail_to_open_event(error, "the target's mappings");
-        bool is_mapped = perf_ring_map(&ring, RING_SIZE, error);
-        g_array_append_val(sideband->rings, ring);
-        if (!is_mapped)
-            return false;
-        /* Edge-triggered, because an event whose task has gone stays hung up. */
-        struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
-        if (epoll_ctl(sideband->epoll, EPOLL_CTL_ADD, ring.fd, &interest) != 0)
-            return fail_errno(error, "cannot watch a perf ring");
-    }
-    return true;
+    /* A process may leave a cgroup, map other code, and come back. */
+    static const struct selection machine = {SELECT_MACHINE};
+    const struct selection *watched = selection_is_wide(sideband->selection) ? &machine : sideband->selection;
+    return event_set_open(watched, &attributes, 1, sideband->rings, error);
 }
 
-struct sideband *sideband_open(pid_t pid, GError **error)
+struct sideband *sideband_open(const struct selection *selection, size_t ring_size, GError **error)
 {
-    owned(sideband) sideband = g_new(struct sideband, 1);
-    sideband->epoll = epoll_create1(EPOLL_CLOEXEC);
-    sideband->rings = g_array_new(false, false, sizeof(struct perf_ring));
-    g_array_set_clear_func(sideband->rings, (GDestroyNotify)perf_ring_clear);
-    return open_rings(sideband, pid, error) ? g_steal_pointer(&sideband) : NULL;
+    owned(sideband) sideband = g_new0(struct sideband, 1);
+    sideband->selection = selection;
+    sideband->processes = processes_new();
+    if (!(sideband->rings = rings_new((struct span){SMALLEST_RING, ring_size}, error)) ||
+        !(sideband->events = open_events(sideband, error)))
+        return NULL;
+    if (selection_is_wide(selection))
+        sideband->first_cpu_time = selection_cpu_time(selection);
+    if (selection->kind != SELECT_COMMAND) {
+        sideband_drain(sideband);
+        processes_advance(sideband->processes, sideband->read_until);
+        g_autoptr(GArray) pids = selection_list(selection);
+        for (guint i = 0; i < pids->len; i++)
+            sideband_adopt(sideband, g_array_index(pids, u32, i));
+    }
+    return g_steal_pointer(&sideband);
 }
 
 void sideband_free(struct sideband *sideband)
 {
-    g_array_unref(sideband->rings);
-    fd_clear(&sideband->epoll);
+    g_clear_pointer(&sideband->events, event_set_free);
+    g_clear_pointer(&sideband->rings, rings_free);
+    processes_free(sideband->processes);
     g_free(sideband);
+}
+
+struct processes *sideband_processes(struct sideband *sideband)
+{
+    return sideband->processes;
 }
 
 int sideband_fd(const struct sideband *sideband)
 {
-    return sideband->epoll;
+    return rings_fd(sideband->rings);
 }
 
-struct reading {
-    struct processes *processes;
-    u64 last_time;
-};
-
-static void take_record(void *context, struct bytes record)
+static bool take_record(void *context, struct bytes record)
 {
-    struct reading *reading = context;
+    struct sideband *sideband = context;
     struct change change;
     if (perf_record_parse_change(record, &change))
-        processes_queue(reading->processes, &change);
-    reading->last_time = change.time;
+        processes_queue(sideband->processes, &change);
+    sideband->last_record_time = change.time;
+    return true;
 }
 
-void sideband_drain(struct sideband *sideband, struct processes *processes)
+void sideband_drain(struct sideband *sideband)
 {
-    struct epoll_event events[64];
-    epoll_wait(sideband->epoll, events, G_N_ELEMENTS(events), 0);
-    for (guint i = 0; i < sideband->rings->len; i++) {
-        struct reading reading = {.processes = processes};
-        struct perf_ring *ring = &g_array_index(sideband->rings, struct perf_ring, i);
-        if (perf_ring_drain(ring, take_record, &reading) >= RECORD_MAX)
+    sideband->read_until = clock_now();
+    for (guint i = 0; i < rings_count(sideband->rings); i++) {
+        if (rings_drain(sideband->rings, i, take_record, sideband) + RECORD_MAX <= rings_size(sideband->rings))
             continue;
         /* The kernel tells of a loss only with the next record that fits, which may never come. */
-        struct change loss = {.time = reading.last_time, .kind = CHANGE_LOST, .until = clock_now()};
-        processes_queue(processes, &loss);
+        struct change loss = {.time = sideband->last_record_time, .kind = CHANGE_LOST, .until = clock_now()};
+        processes_queue(sideband->processes, &loss);
     }
 }
 
-u64 sideband_cpu_time(const struct sideband *sideband)
+struct process *sideband_process_at(struct sideband *sideband, u32 pid, u64 time)
 {
-    u64 total = 0;
-    for (guint i = 0; i < sideband->rings->len; i++) {
-        u64 time = 0;
-        if (read(g_array_index(sideband->rings, struct perf_ring, i).fd, &time, sizeof time) > 0)
-            total += time;
+    if (time >= sideband->read_until)
+        sideband_drain(sideband);
+    processes_advance(sideband->processes, time);
+    return processes_get(sideband->processes, pid);
+}
+
+void sideband_adopt(struct sideband *sideband, u32 pid)
+{
+    if (!processes_may_adopt(sideband->processes, pid))
+        return;
+    g_autoptr(GArray) mappings = procfs_read_mappings(pid);
+    sideband_drain(sideband);
+    processes_adopt(sideband->processes, pid, mappings);
+}
+
+void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid), void *context)
+{
+    /* Only the records know of orphans, and only /proc of what a loss has made wick forget. */
+    g_autoptr(GArray) pids = selection_list(sideband->selection);
+    if (!selection_is_wide(sideband->selection)) {
+        g_autoptr(GArray) known = processes_list(sideband->processes);
+        g_array_append_vals(pids, known->data, known->len);
     }
-    return total;
+    for (guint i = 0; i < pids->len; i++) {
+        u32 pid = g_array_index(pids, u32, i);
+        const struct process *process = processes_get(sideband->processes, pid);
+        if (!process->is_followed && !process->has_exited)
+            sideband_adopt(sideband, pid);
+        g_autoptr(GArray) threads = tasks_list_threads(pid);
+        for (guint j = 0; j < threads->len; j++)
+            visit(context, pid, g_array_index(threads, u32, j));
+    }
+}
+
+u64 sideband_cpu_time(struct sideband *sideband)
+{
+    if (!selection_is_wide(sideband->selection))
+        return event_set_read(sideband->events, 1).count;
+    u64 total = selection_cpu_time(sideband->selection);
+    return total - MIN(total, sideband->first_cpu_time);
 }

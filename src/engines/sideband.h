@@ -1,18 +1,29 @@
-/* The kernel's records of what a process and its descendants map, fork and exec. */
+/* Keeps track of what the selected processes map, fork and exec, from the kernel's records. */
 #pragma once
 
-#include "base/error.h"
+#include "engines/selection.h"
 #include "process/processes.h"
 
-/* Records start at the process's next execve. */
-struct sideband *sideband_open(pid_t pid, GError **error);
+/* Borrows `selection`. `ring_size` is for each CPU, and is less where memory is short. */
+struct sideband *sideband_open(const struct selection *selection, size_t ring_size, GError **error);
 DECLARE_DESTRUCTOR(sideband)
+
+struct processes *sideband_processes(struct sideband *sideband);
 
 /* Readable when a ring is filling up. */
 int sideband_fd(const struct sideband *sideband);
 
 /* Queues every change that has happened so far, or a CHANGE_LOST from where some may be missing. */
-void sideband_drain(struct sideband *sideband, struct processes *processes);
+void sideband_drain(struct sideband *sideband);
 
-/* The CPU time that all of them have used. */
-u64 sideband_cpu_time(const struct sideband *sideband);
+/* The process as it was at `time`, which must not be in the future. */
+struct process *sideband_process_at(struct sideband *sideband, u32 pid, u64 time);
+
+/* Tries to follow a process that is not followed. Its old struct process is then gone. */
+void sideband_adopt(struct sideband *sideband, u32 pid);
+
+/* Calls `visit` for each thread that is selected now. */
+void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid), void *context);
+
+/* The CPU time that they have used since it was opened. It takes a system call for each event. */
+u64 sideband_cpu_time(struct sideband *sideband);

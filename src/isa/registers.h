@@ -36,6 +36,8 @@ enum reg {
      REG_BIT(REG_15))
 
 #define WORD 8
+#define SYSCALL_LENGTH 2
+#define USER_64_BIT_CS 0x33
 #define STACK_ALIGNMENT 16
 /* The bytes below the stack pointer that a function may use and that nothing else disturbs. */
 #define RED_ZONE 128

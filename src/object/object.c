@@ -126,6 +126,12 @@ void object_copy(struct object *object)
         object->fd = fd_steal(&copy);
 }
 
+bool object_is_linked(const struct object *object)
+{
+    struct stat now;
+    return fstat(object->original_fd, &now) == 0 && now.st_nlink;
+}
+
 bool object_is_current(const struct object *object)
 {
     const struct stat *then = &object->status;

@@ -32,6 +32,8 @@ const struct stat *object_status(const struct object *object);
 bool object_is_intact(const struct object *object);
 /* Whether the file that was opened still has it, even if the object has become a copy. */
 bool object_is_current(const struct object *object);
+/* Whether it still has a name in some folder. */
+bool object_is_linked(const struct object *object);
 /* Makes the object a copy in memory, which stays intact whatever happens to the file. */
 void object_copy(struct object *object);
 /* Whether the file holds code for the architecture that wick decodes. */

@@ -34,7 +34,7 @@ struct locator {
     GPtrArray *notes;
     struct kernel_part core, loaded;
     kernel_namer *name_in_kernel;
-    const void *kernel_context;
+    void *kernel_context;
     struct cached_site cache[1 << CACHE_BITS];
 };
 
@@ -96,12 +96,6 @@ static u32 add_module(struct profile *profile, enum module_kind kind, const char
     struct module module = {.kind = kind, .path = profile_add_string(profile, path)};
     module.identity = profile_add_string(profile, identity ? identity : "");
     return profile_add_module(profile, module);
-}
-
-/* An address inside the instruction that a frame is at. */
-static u64 frame_address(u64 frame)
-{
-    return (frame & FRAME_ADDRESS_MASK) - !(frame & FRAME_EXACT);
 }
 
 static const struct site *find_site(struct locator *locator, const struct process *process,
@@ -179,7 +173,7 @@ u32 locator_user_location(struct locator *locator, const struct process *process
     return location;
 }
 
-void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, const void *context)
+void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, void *context)
 {
     locator->name_in_kernel = name;
     locator->kernel_context = context;

@@ -26,8 +26,8 @@ u32 locator_user_location(struct locator *locator, const struct process *process
 /*
  * Says how to name a kernel address. The name may be NULL, and need last only until the next call.
  */
-typedef const char *kernel_namer(const void *context, u64 address);
-void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, const void *context);
+typedef const char *kernel_namer(void *context, u64 address);
+void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, void *context);
 
 /* If kptr_restrict hides the kernel's addresses, they all have the same location. */
 bool locator_is_kernel_hidden(struct locator *locator);

@@ -74,8 +74,7 @@ static void *work(void *context)
     while ((batch = g_async_queue_pop(namer->questions))->requests->len) {
         for (guint i = 0; i < batch->requests->len; i++)
             answer(namer, &g_array_index(batch->requests, struct request, i), batch->frames);
-        while (namer->notes->len)
-            g_ptr_array_add(batch->notes, g_ptr_array_steal_index(namer->notes, 0));
+        move_notes(namer->notes, batch->notes);
         g_async_queue_push(namer->answers, batch);
     }
     batch_free(batch);
@@ -188,7 +187,8 @@ void name_without_symbols(struct profile *profile, u32 location)
         name = g_strdup("[jit]");
         break;
     case MODULE_CUT:
-        profile_add_cut(profile, path);
+    case MODULE_WAIT:
+        (module->kind == MODULE_CUT ? profile_add_cut : profile_add_wait)(profile, path);
         if (profile_frame_of(profile, location))
             return;
         G_GNUC_FALLTHROUGH;

@@ -2,11 +2,6 @@
 
 #include "process/procfs.h"
 
-struct thread_key {
-    u32 pid, tid;
-    char name[TASK_NAME_SIZE], process_name[TASK_NAME_SIZE];
-};
-
 struct level {
     u32 location, stack;
     u64 frame; /* as the kernel would send it, if that is enough to know it again; else 0 */
@@ -19,9 +14,11 @@ struct pipeline {
     struct walk walk;
     const struct process *process; /* the one being walked */
 
-    struct intern thread_keys;
-    GArray *threads; /* for each key, the profile's id */
-    u32 cuts[CUT_COUNT];
+    struct intern labels;
+    GArray *threads; /* for each label, the profile's id */
+    u32 cuts[CUT_COUNT], waits[ACTIVITY_COUNT]; /* locations */
+    u32 event;
+    u64 start_time;
     /* The last sample's stack from its root. The next one mostly starts the same way. */
     GArray *levels;
     u32 depth;
@@ -53,7 +50,7 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
                                    .max_depth = options->max_depth,
                                    .only_frame_pointers = options->only_frame_pointers,
                                    .frames = g_new(struct walk_frame, options->max_depth)};
-    intern_init(&pipeline->thread_keys, sizeof(struct thread_key));
+    intern_init(&pipeline->labels, sizeof(struct task_label));
     pipeline->threads = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1);
     pipeline->levels = g_array_new(false, false, sizeof(struct level));
     return pipeline;
@@ -63,7 +60,7 @@ void pipeline_free(struct pipeline *pipeline)
 {
     locator_free(pipeline->locator);
     g_free(pipeline->walk.frames);
-    intern_clear(&pipeline->thread_keys);
+    intern_clear(&pipeline->labels);
     g_array_unref(pipeline->threads);
     g_array_unref(pipeline->levels);
     g_free(pipeline);
@@ -84,8 +81,16 @@ struct locator *pipeline_locator(struct pipeline *pipeline)
     return pipeline->locator;
 }
 
-/* Checks only the frames in which a whole stack differs from the last, if all is well with those.
- */
+void pipeline_begin(struct pipeline *pipeline, const char *event, const char *unit, u64 time)
+{
+    struct profile *profile = pipeline->profile;
+    struct event entry = {.name = profile_add_string(profile, event)};
+    entry.unit = profile_add_string(profile, unit);
+    pipeline->event = profile_add_event(profile, entry);
+    pipeline->start_time = time;
+}
+
+/* Checks only the frames in which a whole stack differs from the last, if those are all well. */
 static bool walk_new_frames(struct pipeline *pipeline, const struct raw_stack *stack)
 {
     const struct level *levels = (const struct level *)pipeline->levels->data;
@@ -130,25 +135,29 @@ const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct proce
     return walk;
 }
 
-static u32 add_task_name(struct profile *profile, const char *name)
+static u32 add_task_name(struct profile *profile, const struct task_name *name)
 {
-    g_autofree char *text = g_strndup(name, TASK_NAME_SIZE);
+    g_autofree char *text = g_strndup(name->text, sizeof name->text);
     return profile_add_string(profile, text);
 }
 
-static u32 find_thread(struct pipeline *pipeline, u32 pid, const struct raw_sample *sample)
+static u32 find_thread(struct pipeline *pipeline, const struct task_label *task)
 {
-    struct thread_key key = {.pid = pid, .tid = sample->tid};
-    memcpy(key.name, sample->thread_name, TASK_NAME_SIZE);
-    memcpy(key.process_name, sample->process_name, TASK_NAME_SIZE);
-    u32 id = intern_add(&pipeline->thread_keys, key);
+    u32 id = intern_add(&pipeline->labels, *task);
     if (id == pipeline->threads->len) {
-        struct thread thread = {pid, key.tid, add_task_name(pipeline->profile, key.name), 0};
-        thread.process_name = add_task_name(pipeline->profile, key.process_name);
+        struct thread thread = {task->pid, task->tid, add_task_name(pipeline->profile, &task->name), 0};
+        thread.process_name = add_task_name(pipeline->profile, &task->process_name);
         u32 added = profile_add_thread(pipeline->profile, thread);
         g_array_append_val(pipeline->threads, added);
     }
     return g_array_index(pipeline->threads, u32, id);
+}
+
+void pipeline_drop_threads(struct pipeline *pipeline)
+{
+    intern_clear(&pipeline->labels);
+    intern_init(&pipeline->labels, sizeof(struct task_label));
+    g_array_set_size(pipeline->threads, 1);
 }
 
 static struct level innermost(const struct pipeline *pipeline)
@@ -177,8 +186,17 @@ static void descend_into_cut(struct pipeline *pipeline, enum cut cut)
     descend(pipeline, pipeline->cuts[cut], 0);
 }
 
-void pipeline_store(struct pipeline *pipeline, const struct process *process,
-                    const struct raw_sample *sample, const struct walk *walk)
+static void descend_into_kernel(struct pipeline *pipeline, const struct kernel_stack *kernel)
+{
+    if (kernel->is_cut)
+        descend_into_cut(pipeline, CUT_KERNEL_DEPTH);
+    u32 count = kernel->count && locator_is_kernel_hidden(pipeline->locator) ? 1 : kernel->count;
+    while (count-- > 0)
+        descend(pipeline, locator_kernel_location(pipeline->locator, kernel->frames[count]), 0);
+}
+
+u32 pipeline_stack(struct pipeline *pipeline, const struct process *process, u64 time,
+                   const struct walk *walk, const struct kernel_stack *kernel)
 {
     pipeline->depth = walk ? pipeline->kept_levels : 0;
     pipeline->version = process->version;
@@ -186,24 +204,51 @@ void pipeline_store(struct pipeline *pipeline, const struct process *process,
         descend_into_cut(pipeline, walk->cut);
     for (u32 i = walk ? walk->count : 0; i-- > 0;) {
         const struct walk_frame *frame = &walk->frames[i];
-        u32 location = locator_user_location(pipeline->locator, process, frame, sample->time);
+        u32 location = locator_user_location(pipeline->locator, process, frame, time);
         bool is_settled = frame->site->location && !frame->site->contradicts_table;
         descend(pipeline, location, is_settled ? frame->frame : 0);
     }
+    if (kernel)
+        descend_into_kernel(pipeline, kernel);
+    return innermost(pipeline).stack;
+}
 
-    if (sample->is_kernel_stack_cut)
-        descend_into_cut(pipeline, CUT_KERNEL_DEPTH);
-    u32 kernel_count = sample->kernel_frame_count;
-    if (kernel_count && locator_is_kernel_hidden(pipeline->locator))
-        kernel_count = 1;
-    for (u32 i = kernel_count; i-- > 0;)
-        descend(pipeline, locator_kernel_location(pipeline->locator, sample->kernel_frames[i]), 0);
+u32 pipeline_missing_stack(struct pipeline *pipeline, enum cut cut)
+{
+    pipeline->depth = 0;
+    descend_into_cut(pipeline, cut);
+    return innermost(pipeline).stack;
+}
 
-    struct sample stored = {.time = sample->time - sample->start_time,
+bool pipeline_passes_through(struct pipeline *pipeline, const struct kernel_stack *kernel,
+                             const char *const *prefixes)
+{
+    const struct profile *profile = pipeline->profile;
+    for (u32 i = 0; i < kernel->count; i++) {
+        u32 frame = profile_frame_of(profile, locator_kernel_location(pipeline->locator, kernel->frames[i]));
+        for (const char *const *prefix = prefixes; *prefix; prefix++)
+            if (g_str_has_prefix(profile_string(profile, profile_frame(profile, frame)->name), *prefix))
+                return true;
+    }
+    return false;
+}
+
+static u32 add_wait(struct pipeline *pipeline, u32 stack, enum activity activity)
+{
+    u32 *location = &pipeline->waits[activity];
+    if (!*location)
+        *location = profile_add_wait(pipeline->profile, activity == ACTIVITY_SLEEPING ? "sleeping" : "waiting for a CPU");
+    return profile_add_stack(pipeline->profile, (struct stack){stack, *location});
+}
+
+void pipeline_store(struct pipeline *pipeline, const struct task_label *task,
+                    const struct raw_sample *sample)
+{
+    struct sample stored = {.time = sample->time - MIN(sample->time, pipeline->start_time),
                             .weight = sample->weight,
-                            .stack = innermost(pipeline).stack,
-                            .thread = find_thread(pipeline, process->pid, sample),
-                            .event = sample->event,
+                            .stack = sample->activity == ACTIVITY_RUNNING ? sample->stack : add_wait(pipeline, sample->stack, sample->activity),
+                            .thread = find_thread(pipeline, task),
+                            .event = pipeline->event,
                             .flags = sample->is_walked_in_kernel ? SAMPLE_WALKED_IN_KERNEL : 0};
     g_array_append_val(pipeline->profile->samples, stored);
 }

@@ -3,10 +3,6 @@
 
 #include "pipeline/locator.h"
 
-enum {
-    TASK_NAME_SIZE = 16
-};
-
 struct pipeline_options {
     u32 max_depth;
     bool only_frame_pointers;
@@ -22,16 +18,24 @@ struct raw_stack {
     const struct rule_state *last; /* the state at the last frame, if the walk can go on from it */
 };
 
+struct kernel_stack {
+    const u64 *frames; /* innermost first, each inside its instruction */
+    u32 count;
+    bool is_cut;
+};
+
+enum activity {
+    ACTIVITY_RUNNING,
+    ACTIVITY_RUNNABLE,
+    ACTIVITY_SLEEPING,
+    ACTIVITY_COUNT,
+};
+
 struct raw_sample {
-    u64 time;       /* on the clock that mappings are on */
-    u64 start_time; /* of the recording, on that clock */
+    u64 time; /* on the clock that mappings are on */
     u64 weight;
-    u32 event;
-    u32 tid;
-    const char *thread_name, *process_name; /* of TASK_NAME_SIZE bytes */
-    const u64 *kernel_frames;               /* innermost first, each inside its instruction */
-    u32 kernel_frame_count;
-    bool is_kernel_stack_cut;
+    u32 stack;
+    enum activity activity;
     bool is_walked_in_kernel;
 };
 
@@ -43,10 +47,29 @@ const struct pipeline_options *pipeline_options(const struct pipeline *pipeline)
 struct profile *pipeline_profile(struct pipeline *pipeline);
 struct locator *pipeline_locator(struct pipeline *pipeline);
 
-/* The walk is for the next pipeline_store(). If whole, it may lack outer frames that are known. */
+/* Sets what the samples are of, and the time from which theirs count. */
+void pipeline_begin(struct pipeline *pipeline, const char *event, const char *unit, u64 time);
+
+/* The walk is for the next pipeline_stack(). If whole, it may lack outer frames that are known. */
 const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct process *process,
                                    const struct raw_stack *stack);
 
-/* `walk` is NULL for a thread that has no user stack, as in exit or execve. */
-void pipeline_store(struct pipeline *pipeline, const struct process *process,
-                    const struct raw_sample *sample, const struct walk *walk);
+/*
+ * The profile's id for a stack that was seen at `time`. `walk` is NULL for a thread that has no user
+ * stack, as in exit or execve, and `kernel` is NULL for one that has no kernel frames.
+ */
+u32 pipeline_stack(struct pipeline *pipeline, const struct process *process, u64 time,
+                   const struct walk *walk, const struct kernel_stack *kernel);
+
+/* A stack of which nothing is known. */
+u32 pipeline_missing_stack(struct pipeline *pipeline, enum cut cut);
+
+/* Whether a kernel frame of the stack has a name that starts in one of these ways. */
+bool pipeline_passes_through(struct pipeline *pipeline, const struct kernel_stack *kernel,
+                             const char *const *prefixes);
+
+void pipeline_store(struct pipeline *pipeline, const struct task_label *task,
+                    const struct raw_sample *sample);
+
+/* To follow recording_drop_threads(). */
+void pipeline_drop_threads(struct pipeline *pipeline);

@@ -142,14 +142,22 @@ static struct binary *open_new(struct binaries *binaries, u32 pid, struct mappin
     struct object *object = find_file(pid, mapping, notes);
     if (!object)
         return NULL;
+    /* /proc gives no build ids, so the same file may be known under another key. */
+    struct binary *same = g_hash_table_lookup(binaries->by_key, object_build_id(object));
+    if (same && object_is_intact(same->sources.file.object)) {
+        object_free(object);
+        g_hash_table_insert(binaries->by_key, key_of(mapping), same);
+        return same;
+    }
     copy_if_volatile(binaries, object, mapping->path);
     int root = procfs_open_root(pid);
     struct binary *binary =
         binary_new(object, &(struct debug_search){binaries->options, mapping->path,
                                                   .root = root < 0 ? AT_FDCWD : root});
     if (binary) {
-        while (binary->notes->len)
-            g_ptr_array_add(notes, g_ptr_array_steal_index(binary->notes, 0));
+        move_notes(binary->notes, notes);
+        if (*object_build_id(object))
+            g_hash_table_insert(binaries->by_key, g_strdup(object_build_id(object)), binary);
         g_ptr_array_add(binaries->all, binary);
         g_hash_table_insert(binaries->by_key, key_of(mapping), binary);
     }

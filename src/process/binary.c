@@ -119,3 +119,8 @@ const char *binary_build_id_in(const char *identity)
 {
     return identity[strspn(identity, "0123456789abcdef")] ? "" : identity;
 }
+
+bool binary_is_at_its_path(const struct binary *binary)
+{
+    return object_is_linked(binary->sources.file.object) && object_is_current(binary->sources.file.object);
+}

@@ -21,8 +21,17 @@ struct binary {
 struct binary *binary_new(struct object *object, const struct debug_search *search);
 DECLARE_DESTRUCTOR(binary)
 
+/* Whether its file has been neither rewritten nor unlinked. */
+bool binary_is_at_its_path(const struct binary *binary);
+
 /* The file at `path`, if it is the one that had this identity; else NULL. */
 struct object *binary_reopen_object(const char *path, const char *identity);
 
 /* "" if the identity is not a build id. */
 const char *binary_build_id_in(const char *identity);
+
+static inline void move_notes(GPtrArray *from, GPtrArray *to)
+{
+    while (from->len)
+        g_ptr_array_add(to, g_ptr_array_steal_index(from, 0));
+}

@@ -7,7 +7,8 @@ void mapping_set_name(struct mapping *mapping, const char *name)
     static const char deleted[] = " (deleted)";
     static const char *const anonymous[] = {"//anon",    "[anon",          "[heap]", "[stack",
                                             "/dev/zero", "/anon_hugepage", "/SYSV"};
-    size_t length = strlen(name) - (g_str_has_suffix(name, deleted) ? strlen(deleted) : 0);
+    mapping->is_deleted = g_str_has_suffix(name, deleted);
+    size_t length = strlen(name) - (mapping->is_deleted ? strlen(deleted) : 0);
     g_autofree char *path = g_strndup(name, length);
     mapping->path = g_intern_string(path);
     mapping->is_anonymous = !*path;

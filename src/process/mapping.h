@@ -17,7 +17,7 @@ struct mapping {
     /* Interned. The kernel gives either the build id or the device and inode. */
     const char *path, *build_id;
     u64 device, inode;
-    bool is_anonymous;
+    bool is_anonymous, is_deleted;
 
     enum mapping_state state;
     /* Once open: */
@@ -26,5 +26,5 @@ struct mapping {
     struct trampolines *trampolines; /* if it is generated, and of that kind */
 };
 
-/* Sets `path` and `is_anonymous` from the name that the kernel shows for the mapping. */
+/* Sets `path` and the flags from the name that the kernel shows for the mapping. */
 void mapping_set_name(struct mapping *mapping, const char *name);

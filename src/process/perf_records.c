@@ -44,12 +44,16 @@ bool perf_record_parse_change(struct bytes record, struct change *change)
         parse_mapping(&cursor, header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID, &change->mapping);
         return !cursor.broken && change->mapping.span.start < change->mapping.span.end;
     case PERF_RECORD_COMM:
-        change->kind = CHANGE_EXEC;
-        return header.misc & PERF_RECORD_MISC_COMM_EXEC;
+        change->kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_NAME;
+        change->tid = cursor_u32(&cursor);
+        g_strlcpy(change->name.text, cursor_string(&cursor), sizeof change->name.text);
+        return !cursor.broken;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         change->kind = header.type == PERF_RECORD_FORK ? CHANGE_FORK : CHANGE_EXIT;
         change->parent_pid = cursor_u32(&cursor);
+        change->tid = cursor_u32(&cursor);
+        change->parent_tid = cursor_u32(&cursor);
         return !cursor.broken;
     default:
         return false;

@@ -7,6 +7,8 @@
  * No record says when an unfollowed process ends, so one that has not run for this long is dropped.
  */
 #define UNFOLLOWED_LIFETIME (10 * SECOND)
+/* The teardown of a process is sampled after the record of its end. */
+#define AFTERLIFE (250 * MILLISECOND)
 
 struct processes {
     GHashTable *by_pid;
@@ -21,6 +23,7 @@ static void process_free(void *pointer)
 {
     struct process *process = pointer;
     g_array_unref(process->mappings);
+    g_hash_table_unref(process->threads);
     g_free(process);
 }
 
@@ -60,10 +63,17 @@ static struct process *start(struct processes *processes, u32 pid, bool is_follo
                                 .origin_pid = pid,
                                 .origin_start_time = time,
                                 .is_followed = is_followed,
-                                .thread_count = 1};
+                                .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     process->serial = process->version;
     g_hash_table_insert(processes->by_pid, GUINT_TO_POINTER(pid), process);
     return process;
+}
+
+static void name_thread(struct process *process, u32 tid, struct task_name name)
+{
+    g_hash_table_insert(process->threads, GUINT_TO_POINTER(tid), g_memdup2(&name, sizeof name));
+    if (tid == process->pid)
+        process->name = name;
 }
 
 /* An executable stack mostly comes of assembly that lacks a note, not of a JIT compiler. */
@@ -78,68 +88,89 @@ static void trim_start(struct mapping *mapping, u64 start)
     mapping->span.start = start;
 }
 
-/* Unmapping is not reported, and need not be: only new code at an address outdates the old. */
-static void map(struct process *process, const struct mapping *added)
+/* Returns the index at which the hole is. */
+static guint unmap(struct process *process, struct span span)
 {
     GArray *mappings = process->mappings;
-    guint first = (guint)array_count_at_or_below(mappings, struct mapping, added->span.start);
-    guint end = (guint)array_count_at_or_below(mappings, struct mapping, added->span.end - 1);
-    if (first && g_array_index(mappings, struct mapping, first - 1).span.end > added->span.start)
+    guint first = (guint)array_count_at_or_below(mappings, struct mapping, span.start);
+    guint end = (guint)array_count_at_or_below(mappings, struct mapping, span.end - 1);
+    if (first && g_array_index(mappings, struct mapping, first - 1).span.end > span.start)
         first--;
+    if (first == end)
+        return first;
 
+    struct mapping below = g_array_index(mappings, struct mapping, first);
+    struct mapping above = g_array_index(mappings, struct mapping, end - 1);
+    g_array_remove_range(mappings, first, end - first);
+    if (above.span.end > span.end) {
+        trim_start(&above, span.end);
+        g_array_insert_val(mappings, first, above);
+    }
+    if (below.span.start >= span.start)
+        return first;
+    below.span.end = span.start;
+    g_array_insert_val(mappings, first, below);
+    return first + 1;
+}
+
+/* Unmapping is not reported, and need not be: only new code at an address outdates the old. */
+static void map(struct processes *processes, struct process *process, const struct mapping *added)
+{
+    g_array_insert_vals(process->mappings, unmap(process, added->span), added, 1);
     process->has_generated_code |= is_generated(added);
-    struct mapping pieces[3];
-    guint count = 0;
-    if (first < end &&
-        g_array_index(mappings, struct mapping, first).span.start < added->span.start) {
-        pieces[count] = g_array_index(mappings, struct mapping, first);
-        pieces[count++].span.end = added->span.start;
-    }
-    pieces[count++] = *added;
-    if (first < end &&
-        g_array_index(mappings, struct mapping, end - 1).span.end > added->span.end) {
-        pieces[count] = g_array_index(mappings, struct mapping, end - 1);
-        trim_start(&pieces[count++], added->span.end);
-    }
-    g_array_insert_vals(g_array_remove_range(mappings, first, end - first), first, pieces, count);
+    process->version = ++processes->versions;
 }
 
 static void apply_fork(struct processes *processes, const struct change *change)
 {
-    struct process *parent = find_followed(processes, change->parent_pid);
-    if (change->pid == change->parent_pid) {
-        if (parent)
-            parent->thread_count++;
+    struct process *parent = find_followed(processes, change->parent_pid), *child = parent;
+    if (change->pid != change->parent_pid)
+        child = start(processes, change->pid, parent, change->time);
+    if (!parent)
         return;
-    }
-    struct process *child = start(processes, change->pid, parent, change->time);
-    if (parent) {
+    name_thread(child, change->tid, process_label(parent, change->parent_tid).name);
+    if (child != parent) {
         process_set_mappings(processes, child, parent->mappings);
         child->origin_pid = parent->origin_pid;
         child->origin_start_time = parent->origin_start_time;
     }
 }
 
+static void apply_exit(struct process *process, const struct change *change)
+{
+    process->last_to_exit = process_label(process, change->tid);
+    g_hash_table_remove(process->threads, GUINT_TO_POINTER(change->tid));
+    if (g_hash_table_size(process->threads))
+        return;
+    process->is_followed = false;
+    process->has_exited = true;
+    process->last_seen = change->time;
+}
+
+/* A thread may be reported twice, by its own event and by one that it inherited. */
 static void apply(struct processes *processes, const struct change *change)
 {
     struct process *process = find_followed(processes, change->pid);
     switch (change->kind) {
     case CHANGE_MAP:
-        if (process) {
-            map(process, &change->mapping);
-            process->version = ++processes->versions;
-        }
+        if (process)
+            map(processes, process, &change->mapping);
         break;
     case CHANGE_EXEC:
-        start(processes, change->pid, change->time >= processes->lossy_until,
-              process && !process->has_generated_code ? process->start_time : change->time);
+        process = start(processes, change->pid, change->time >= processes->lossy_until,
+                        process && !process->has_generated_code ? process->start_time : change->time);
+        name_thread(process, change->pid, change->name);
+        break;
+    case CHANGE_NAME:
+        if (process)
+            name_thread(process, change->tid, change->name);
         break;
     case CHANGE_FORK:
         apply_fork(processes, change);
         break;
     case CHANGE_EXIT:
-        if (process && --process->thread_count == 0)
-            g_hash_table_remove(processes->by_pid, GUINT_TO_POINTER(change->pid));
+        if (process)
+            apply_exit(process, change);
         break;
     case CHANGE_LOST:
         g_hash_table_remove_all(processes->by_pid);
@@ -158,7 +189,7 @@ static gboolean is_stale(void *pid, void *pointer, void *now)
 {
     (void)pid;
     const struct process *process = pointer;
-    return !process->is_followed && process->last_seen + UNFOLLOWED_LIFETIME < *(u64 *)now;
+    return !process->is_followed && process->last_seen + (process->has_exited ? AFTERLIFE : UNFOLLOWED_LIFETIME) < *(u64 *)now;
 }
 
 void processes_advance(struct processes *processes, u64 time)
@@ -176,7 +207,7 @@ void processes_advance(struct processes *processes, u64 time)
     processes->now = time;
     if (time >= processes->next_sweep) {
         g_hash_table_foreach_remove(processes->by_pid, is_stale, &time);
-        processes->next_sweep = time + UNFOLLOWED_LIFETIME;
+        processes->next_sweep = time + AFTERLIFE;
     }
 }
 
@@ -189,10 +220,87 @@ struct process *processes_get(struct processes *processes, u32 pid)
     return process;
 }
 
+GArray *processes_list(struct processes *processes)
+{
+    GArray *pids = g_array_new(false, false, sizeof(u32));
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, processes->by_pid);
+    for (struct process *process; g_hash_table_iter_next(&all, NULL, (void **)&process);)
+        if (!process->has_exited)
+            g_array_append_val(pids, process->pid);
+    return pids;
+}
+
+struct process *processes_restart(struct processes *processes, u32 pid)
+{
+    struct task_status status = {0};
+    tasks_read_status(pid, pid, &status);
+    struct process *process = start(processes, pid, false, status.start_time);
+    process->last_seen = processes->now;
+    return process;
+}
+
+static const struct change *pending_change(const struct processes *processes, guint index)
+{
+    index += processes->applied;
+    return index < processes->queue->len ? &g_array_index(processes->queue, struct change, index) : NULL;
+}
+
+bool processes_may_adopt(const struct processes *processes, u32 pid)
+{
+    const struct change *change = NULL;
+    for (guint i = 0; (change = pending_change(processes, i)); i++) {
+        bool is_birth = change->kind == CHANGE_FORK && change->parent_pid != change->pid;
+        if (change->kind == CHANGE_LOST || (change->pid == pid && (is_birth || change->kind == CHANGE_EXEC)))
+            return false;
+    }
+    return processes->now >= processes->lossy_until;
+}
+
+void processes_adopt(struct processes *processes, u32 pid, const GArray *mappings)
+{
+    if (!processes_may_adopt(processes, pid))
+        return;
+    struct process *process = processes_restart(processes, pid);
+    g_autoptr(GArray) threads = tasks_list_threads(pid);
+    for (guint i = 0; i < threads->len; i++) {
+        struct task_status status;
+        u32 tid = g_array_index(threads, u32, i);
+        bool is_there = tasks_read_status(pid, tid, &status);
+        if (is_there && tid == pid)
+            process->name = status.name;
+        if (is_there && !task_has_ended(&status))
+            name_thread(process, tid, status.name);
+    }
+    process->is_followed = g_hash_table_size(process->threads);
+    process->has_exited = !process->is_followed;
+
+    process_set_mappings(processes, process, mappings);
+    const struct change *change = NULL;
+    for (guint i = 0; (change = pending_change(processes, i)); i++)
+        if (change->pid == pid && change->kind == CHANGE_MAP)
+            unmap(process, change->mapping.span);
+}
+
+bool process_has_thread(const struct process *process, u32 tid)
+{
+    return g_hash_table_contains(process->threads, GUINT_TO_POINTER(tid));
+}
+
+struct task_label process_label(const struct process *process, u32 tid)
+{
+    const struct task_name *name = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(tid));
+    if (!name && tid && tid == process->last_to_exit.tid)
+        return process->last_to_exit;
+    struct task_name of_process = *process->name.text ? process->name : (struct task_name){"[exited]"};
+    return (struct task_label){process->pid, tid, name ? *name : of_process, of_process};
+}
+
 void process_set_mappings(struct processes *processes, struct process *process,
                           const GArray *mappings)
 {
     g_array_set_size(process->mappings, 0);
+    process->generation_read = 0;
     for (guint i = 0; mappings && i < mappings->len; i++) {
         g_array_append_val(process->mappings, g_array_index(mappings, struct mapping, i));
         process->has_generated_code |= is_generated(&g_array_index(mappings, struct mapping, i));

@@ -3,10 +3,12 @@
 
 #include "base/scope.h"
 #include "process/mapping.h"
+#include "process/tasks.h"
 
 enum change_kind {
     CHANGE_MAP,
     CHANGE_EXEC,
+    CHANGE_NAME, /* of a thread */
     CHANGE_FORK, /* of a thread too */
     CHANGE_EXIT, /* of a thread */
     CHANGE_LOST, /* changes between `time` and `until` may be missing */
@@ -16,6 +18,8 @@ struct change {
     u64 time;
     enum change_kind kind;
     u32 pid, parent_pid;
+    u32 tid, parent_tid;
+    struct task_name name;
     u64 until;
     struct mapping mapping;
 };
@@ -35,9 +39,12 @@ struct process {
      */
     bool is_followed;
     bool has_generated_code;
-    u64 generation_read, moves_read; /* for the engine's use */
+    bool has_exited;
+    u64 generation_read, moves_read; /* for the engine's use; the first is 0 once it is outdated */
     /* private */
-    u32 thread_count;
+    struct task_name name;
+    GHashTable *threads; /* from the id to the name */
+    struct task_label last_to_exit;
     u64 last_seen;
 };
 
@@ -52,6 +59,25 @@ void processes_advance(struct processes *processes, u64 time);
 
 /* The process as of the last advance. It is valid until the next one. */
 struct process *processes_get(struct processes *processes, u32 pid);
+
+/* The ids of those that are known and have not exited, as an array of u32. */
+GArray *processes_list(struct processes *processes);
+
+/* Takes `pid` for a new process, or a new program, of which no records arrive. */
+struct process *processes_restart(struct processes *processes, u32 pid);
+
+/* False if /proc may be showing another program than the one that ran at the last advance. */
+bool processes_may_adopt(const struct processes *processes, u32 pid);
+
+/*
+ * Follows a process that was there before its records began, from mappings that /proc has just
+ * shown. Every change up to that moment must be queued, so that those still to come can be taken
+ * out again. Where that cannot be done, nothing happens.
+ */
+void processes_adopt(struct processes *processes, u32 pid, const GArray *mappings);
+
+bool process_has_thread(const struct process *process, u32 tid);
+struct task_label process_label(const struct process *process, u32 tid);
 
 /* Replaces the mappings by a copy of these, or by none. */
 void process_set_mappings(struct processes *processes, struct process *process,

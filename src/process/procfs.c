@@ -9,13 +9,9 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "object/paths.h"
+#include "process/tasks.h"
 
-/* In a new PID namespace, /proc can still be the outer one's, where ids mean other processes. */
-static bool is_own_namespace(void)
-{
-    g_autofree char *self = g_file_read_link("/proc/self", NULL);
-    return self && g_ascii_strtoll(self, NULL, 10) == getpid();
-}
+#define MAP_FILE "/proc/%u/map_files/%llx-%llx"
 
 /* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". */
 static bool parse_mapping(char *line, struct mapping *mapping)
@@ -32,11 +28,10 @@ static bool parse_mapping(char *line, struct mapping *mapping)
     return true;
 }
 
-GArray *procfs_read_mappings(u32 pid)
+static void read_mappings(u32 tid, GArray *mappings)
 {
-    GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
-    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
-    g_autoptr(FILE) file = is_own_namespace() ? fopen(path, "re") : NULL;
+    g_autofree char *path = g_strdup_printf("/proc/%u/maps", tid);
+    g_autoptr(FILE) file = fopen(path, "re");
     char *line = NULL;
     size_t capacity = 0;
     u64 now = clock_now();
@@ -46,7 +41,30 @@ GArray *procfs_read_mappings(u32 pid)
             g_array_append_val(mappings, mapping);
     }
     free(line);
+}
+
+GArray *procfs_read_mappings(u32 pid)
+{
+    GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
+    if (!procfs_is_own())
+        return mappings;
+    read_mappings(pid, mappings);
+    /* A main thread that has left before the others has none. */
+    g_autoptr(GArray) threads = mappings->len ? NULL : tasks_list_threads(pid);
+    if (threads && threads->len > 1)
+        read_mappings(g_array_index(threads, u32, 1), mappings);
     return mappings;
+}
+
+bool procfs_still_maps(u32 pid, const struct mapping *mapping)
+{
+    char link[64], target[PATH_MAX];
+    g_snprintf(link, sizeof link, MAP_FILE, pid, mapping->span.start, mapping->span.end);
+    ssize_t length = readlink(link, target, sizeof target - 1);
+    target[MAX(length, 0)] = '\0';
+    struct mapping now;
+    mapping_set_name(&now, target);
+    return now.path == mapping->path && now.is_deleted == mapping->is_deleted;
 }
 
 static bool is_same_place(int directory, const char *path)
@@ -60,16 +78,21 @@ static bool is_same_place(int directory, const char *path)
 int procfs_open_root(u32 pid)
 {
     g_autofree char *link = g_strdup_printf("/proc/%u/root", pid);
-    auto_close int root = is_own_namespace() ? path_open_directory(AT_FDCWD, link) : -1;
+    auto_close int root = procfs_is_own() ? path_open_directory(AT_FDCWD, link) : -1;
     return root < 0 || is_same_place(root, "/") ? -1 : fd_steal(&root);
 }
 
 int procfs_open_mapped(u32 pid, const struct mapping *mapping, unsigned way)
 {
     if (way == 0) {
-        g_autofree char *link = g_strdup_printf("/proc/%u/map_files/%llx-%llx", pid,
+        g_autofree char *link = g_strdup_printf(MAP_FILE, pid,
                                                 mapping->span.start, mapping->span.end);
         return path_open_regular(AT_FDCWD, link);
+    }
+    if (way == PROCFS_WAYS_TO_FILE - 1) { /* unlike the first way, this takes no privilege */
+        g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        return target && g_str_has_prefix(target, mapping->path) ? path_open_regular(AT_FDCWD, link) : -1;
     }
     auto_close int root = way == 1 ? procfs_open_root(pid) : AT_FDCWD;
     return path_open_regular(root, mapping->path);
@@ -86,7 +109,7 @@ struct process_identity procfs_identity(u32 pid)
 {
     struct process_identity identity = {pid, geteuid()};
     g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-    g_autoptr(FILE) file = is_own_namespace() ? fopen(path, "re") : NULL;
+    g_autoptr(FILE) file = procfs_is_own() ? fopen(path, "re") : NULL;
     /* Each line ends in the number that is wanted: the innermost id, and the user for files. */
     for (char line[512]; file && fgets(line, sizeof line, file);) {
         const char *last = strrchr(line, '\t');

@@ -8,11 +8,14 @@
 /* A struct mapping for each executable mapping; none if the process is gone. */
 GArray *procfs_read_mappings(u32 pid);
 
+/* Whether the process has a file of that name in that very place. It costs little. */
+bool procfs_still_maps(u32 pid, const struct mapping *mapping);
+
 /* The process's root directory; -1 if it is wick's own, or if the process is gone. */
 int procfs_open_root(u32 pid);
 
 enum {
-    PROCFS_WAYS_TO_FILE = 3
+    PROCFS_WAYS_TO_FILE = 4
 };
 
 /* Opens what may be a mapping's file, or returns -1. The ways go from the surest to the least. */

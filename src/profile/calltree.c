@@ -42,6 +42,8 @@ static enum node_kind classify(const struct profile *profile, const struct modul
         return NODE_KERNEL;
     case MODULE_GENERATED:
         return NODE_GENERATED;
+    case MODULE_WAIT:
+        return NODE_WAIT;
     case MODULE_CUT:
         return NODE_CUT;
     default:

@@ -23,6 +23,7 @@ enum node_kind {
     NODE_LIBRARY,
     NODE_KERNEL,
     NODE_GENERATED,
+    NODE_WAIT,
     NODE_CUT,
     NODE_KINDS,
 };
@@ -54,6 +55,12 @@ struct calltree {
 /* Every location must have been named. Labels are added to the profile's strings. */
 struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options);
 DECLARE_DESTRUCTOR(calltree)
+
+/* Whether the node stands for something other than code. */
+static inline bool node_is_marker(const struct node *node)
+{
+    return node->kind == NODE_WAIT || node->kind == NODE_CUT;
+}
 
 static inline const char *calltree_name(const struct calltree *tree, const struct node *node)
 {

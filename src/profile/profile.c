@@ -45,16 +45,27 @@ u32 profile_add_string(struct profile *profile, const char *text)
     return intern_add_string(&profile->strings, inert, strlen(inert));
 }
 
-u32 profile_add_cut(struct profile *profile, const char *reason)
+static u32 add_marker(struct profile *profile, enum module_kind kind, const char *prefix,
+                      const char *text)
 {
-    struct module module = {MODULE_CUT, profile_add_string(profile, reason), 0};
+    struct module module = {kind, profile_add_string(profile, text), 0};
     u32 location = profile_add_location(
         profile, (struct location){.module = profile_add_module(profile, module)});
     if (!profile_frame_of(profile, location)) {
-        g_autofree char *name = g_strdup_printf("[truncated: %s]", reason);
+        g_autofree char *name = g_strdup_printf("[%s%s]", prefix, text);
         profile_name_function(profile, location, name);
     }
     return location;
+}
+
+u32 profile_add_cut(struct profile *profile, const char *reason)
+{
+    return add_marker(profile, MODULE_CUT, "truncated: ", reason);
+}
+
+u32 profile_add_wait(struct profile *profile, const char *state)
+{
+    return add_marker(profile, MODULE_WAIT, "", state);
 }
 
 void profile_name_location(struct profile *profile, u32 location, u32 frame)

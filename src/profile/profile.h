@@ -19,6 +19,7 @@ enum module_kind {
     MODULE_KERNEL = 4,        /* addresses count from the start of the kernel's code */
     MODULE_KERNEL_LOADED = 5, /* its modules and BPF programs, from a point that is not kept */
     MODULE_CUT = 6,           /* stands for missing frames; `path` is the reason */
+    MODULE_WAIT = 7,          /* stands for time off a CPU; `path` is what the thread was doing */
 };
 
 struct module {
@@ -98,6 +99,8 @@ u32 profile_add_string(struct profile *profile, const char *text);
 
 /* The location that stands for frames which are missing for this reason. */
 u32 profile_add_cut(struct profile *profile, const char *reason);
+/* The location that ends the stack of a thread which is off its CPU, such as "sleeping". */
+u32 profile_add_wait(struct profile *profile, const char *state);
 
 void profile_name_location(struct profile *profile, u32 location, u32 frame);
 /* Gives the location a single frame that has only a name. */

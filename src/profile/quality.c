@@ -90,5 +90,7 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
 
 u64 quality_unsampled_time(const struct quality *quality, const struct profile *profile)
 {
-    return profile->facts.cpu_time - MIN(profile->facts.cpu_time, quality->weight);
+    bool is_of_cpu = profile->events.count > 1 &&
+                     g_str_equal(profile_string(profile, profile_event(profile, 1)->name), "cpu");
+    return is_of_cpu ? profile->facts.cpu_time - MIN(profile->facts.cpu_time, quality->weight) : 0;
 }

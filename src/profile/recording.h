@@ -16,5 +16,11 @@ DECLARE_DESTRUCTOR(recording_writer)
 bool recording_flush(struct recording_writer *writer, const struct profile *profile,
                      guint first_sample, GError **error);
 
+/*
+ * Empties the table of threads, which would grow without end on a busy machine. Call it after a
+ * flush, once the samples are dropped. The file lists a thread again if it is seen again.
+ */
+void recording_drop_threads(struct recording_writer *writer, struct profile *profile);
+
 /* Gives every good chunk of a file that is damaged or cut off. Locations may lack names. */
 struct profile *recording_read(FILE *file, GError **error);

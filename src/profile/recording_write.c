@@ -16,6 +16,7 @@ struct recording_writer {
     int fd;
     bool has_header;
     u32 next_row[TABLE_KINDS];
+    u64 dropped_threads;
     ZSTD_CCtx *compressor;
     GString *columns[COLUMNS_MAX], *content, *packed;
     GArray *breaks; /* the offsets in `content` at which another kind of data starts */
@@ -65,7 +66,7 @@ struct cells {
     u64 at[COLUMNS_MAX];
 };
 
-static struct cells cells_of(const struct profile *profile, enum table table, u32 row)
+static struct cells cells_of(const struct recording_writer *writer, const struct profile *profile, enum table table, u32 row)
 {
     switch (table) {
     case TABLE_MODULES: {
@@ -98,7 +99,7 @@ static struct cells cells_of(const struct profile *profile, enum table table, u3
     }
     case TABLE_SAMPLES: {
         const struct sample *sample = profile_sample(profile, row);
-        return (struct cells){{sample->time, sample->weight, sample->stack, sample->thread,
+        return (struct cells){{sample->time, sample->weight, sample->stack, sample->thread ? sample->thread + writer->dropped_threads : 0,
                                sample->event, sample->flags}};
     }
     case TABLE_NOTES:
@@ -131,7 +132,7 @@ static void put_row(struct recording_writer *writer, const struct profile *profi
         g_string_append_c(g_string_append(writer->columns[0], profile_string(profile, row)), '\0');
         return;
     }
-    struct cells cells = cells_of(profile, table, row);
+    struct cells cells = cells_of(writer, profile, table, row);
     const char *codings = table_codings[table];
     for (size_t i = 0; codings[i]; i++)
         put_number(writer->columns[i], coding_encode(codings[i], cells.at[i], row, &running[i]));
@@ -153,7 +154,7 @@ static void put_section(struct recording_writer *writer, const struct profile *p
     size_t column_count = strlen(table_codings[table]);
     GString *content = writer->content;
     put_number(content, table);
-    put_number(content, first);
+    put_number(content, table == TABLE_THREADS ? first + writer->dropped_threads : first);
     put_number(content, row - first);
     put_number(content, column_count);
     for (size_t i = 0; i < column_count; i++) {
@@ -248,4 +249,12 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
         }
     }
     return pack_chunk(writer, error) && send_packed(writer, profile->facts.is_finished, error);
+}
+
+void recording_drop_threads(struct recording_writer *writer, struct profile *profile)
+{
+    writer->dropped_threads += profile->threads.count - 1;
+    writer->next_row[TABLE_THREADS] = 1;
+    intern_clear(&profile->threads);
+    intern_init(&profile->threads, sizeof(struct thread));
 }

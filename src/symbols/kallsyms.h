@@ -1,10 +1,18 @@
-/* Where the running kernel's code lies. */
+/* Where the running kernel's code lies, and its names as /proc/kallsyms lists them. */
 #pragma once
 
+#include "base/scope.h"
 #include "base/types.h"
 
-/* The address at which it starts, from /proc/kallsyms; 0 if kptr_restrict hides it. */
+/* The address at which it starts; 0 if kptr_restrict hides it. */
 u64 kallsyms_base(void);
 
 /* Whether an address is in the kernel proper, as opposed to a module or a BPF program. */
 bool kallsyms_is_core(u64 base, u64 address);
+
+/* The list is read when it is first needed, which takes tens of milliseconds. */
+struct kallsyms *kallsyms_new(void);
+DECLARE_DESTRUCTOR(kallsyms)
+
+/* The function at `address`, or NULL. The name is valid until the next call. */
+const char *kallsyms_name(struct kallsyms *kallsyms, u64 address);

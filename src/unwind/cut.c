@@ -17,6 +17,9 @@ static const struct {
     [CUT_FRAME_POINTER] = {"no frame pointer", "leave out --unwind fp"},
     [CUT_BUFFER_FULL] = {"buffer full", "lower -F"},
     [CUT_32_BIT] = {"32-bit code", NULL},
+    [CUT_OVER_64_KB] = {"stack over 64 KB", "use --engine bpf or ptrace"},
+    [CUT_NOT_SEEN] = {"never caught", NULL},
+    [CUT_NOT_ALLOWED] = {"not allowed", "see 'wick doctor'"},
 };
 
 const char *cut_reason(enum cut cut)

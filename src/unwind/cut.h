@@ -14,6 +14,9 @@ enum cut {
     CUT_FRAME_POINTER,
     CUT_BUFFER_FULL,
     CUT_32_BIT,
+    CUT_OVER_64_KB,
+    CUT_NOT_SEEN,
+    CUT_NOT_ALLOWED,
     CUT_COUNT,
 };
 

@@ -27,16 +27,21 @@ struct bytes row_expression(const struct row *row, s32 offset)
     return cursor_bytes(&cursor, cursor_uleb(&cursor));
 }
 
+static bool read_piece(const struct stack_piece *piece, u64 address, size_t size, u64 *value)
+{
+    struct cursor cursor = cursor_over(piece->bytes);
+    cursor_seek(&cursor, address - piece->address);
+    *value = cursor_uint(&cursor, size);
+    return !cursor.broken;
+}
+
 bool stack_copy_read(const struct stack_copy *stack, u64 address, size_t size, u64 *value)
 {
-    for (size_t i = 0; i < stack->count; i++) {
-        struct cursor cursor = cursor_over(stack->pieces[i].bytes);
-        cursor_seek(&cursor, address - stack->pieces[i].address);
-        *value = cursor_uint(&cursor, size);
-        if (!cursor.broken)
+    for (size_t i = 0; i < stack->count; i++)
+        if (read_piece(&stack->pieces[i], address, size, value))
             return true;
-    }
-    return false;
+    const struct stack_piece *more = stack->fetch ? stack->fetch(stack->context, address) : NULL;
+    return more && read_piece(more, address, size, value);
 }
 
 static enum row_outcome add_to_register(const struct frame_state *frame, u8 reg, s32 offset,

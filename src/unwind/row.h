@@ -83,6 +83,9 @@ struct stack_copy {
         struct bytes bytes;
     } * pieces;
     size_t count;
+    /* For a thread that is holding still: copies the piece at `address`, or returns NULL. */
+    const struct stack_piece *(*fetch)(void *context, u64 address);
+    void *context;
 };
 
 /* Reads a number of 1 to 8 bytes. */

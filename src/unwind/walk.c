@@ -75,15 +75,32 @@ static bool admit(struct walk *walk, u64 frame)
     return true;
 }
 
-static bool is_root_here(const struct site *site, const struct registers *registers, u64 first_sp)
+/* A process starts with argc on its stack, then pointers to the arguments above, and a zero. */
+static bool holds_arguments(const struct stack_copy *stack, u64 sp)
+{
+    enum {
+        ARGUMENTS_MAX = 1 << 20,
+        STRINGS_WITHIN = 16 << 20
+    };
+    u64 count = 0, first = 0, last = 0;
+    return stack_copy_read(stack, sp, WORD, &count) && count - 1 < ARGUMENTS_MAX &&
+           stack_copy_read(stack, sp + WORD, WORD, &first) && first - sp < STRINGS_WITHIN &&
+           !(stack_copy_read(stack, sp + (count + 1) * WORD, WORD, &last) && last);
+}
+
+static bool is_root_here(const struct site *site, const struct frame_state *frame, u64 first_sp)
 {
     enum {
         ENTRY_SLACK = 4 * WORD /* entry code aligns the stack, and may push or pop a word or two */
     };
+    const struct registers *registers = &frame->registers;
     if (site->is_in_clone)
         return (registers->known & REG_BIT(REG_AX)) && registers->value[REG_AX] == 0;
-    return site->is_entry_code &&
-           first_sp - registers->value[REG_SP] + ENTRY_SLACK <= 2ULL * ENTRY_SLACK;
+    u64 lowest = registers->value[REG_SP] - ENTRY_SLACK;
+    for (u64 sp = lowest; site->is_entry_code && sp - lowest <= 2ULL * ENTRY_SLACK; sp += WORD)
+        if (first_sp ? sp == first_sp : holds_arguments(frame->stack, sp))
+            return true;
+    return false;
 }
 
 /* The site of the word on top of an interrupted frame's stack, if that may be a return address. */
@@ -157,11 +174,25 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
     return outcome;
 }
 
+/* A table goes on pointing at a slot that an epilogue has popped, which perf does not copy. */
+static void keep_popped_frame_pointer(struct walk *walk, const struct frame_state *frame,
+                                      struct registers *caller)
+{
+    const struct register_rule *rule = &last_site(walk)->derived->row.registers[REG_BP];
+    if (!(frame->registers.known & ~caller->known & REG_BIT(REG_BP)) ||
+        rule->kind != REGISTER_SAVED || rule->base != BASE_CFA ||
+        caller->value[REG_SP] + (u64)(s64)rule->offset >= frame->registers.value[REG_SP])
+        return;
+    caller->value[REG_BP] = frame->registers.value[REG_BP];
+    caller->known |= REG_BIT(REG_BP);
+    doubt_last_step(walk);
+}
+
 /* Moves `frame` from the last frame of the walk to its caller. */
 static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
 {
     const struct site *site = last_site(walk);
-    if (is_root_here(site, &frame->registers, first_sp))
+    if (is_root_here(site, frame, first_sp))
         return finish(walk, CUT_NONE);
     if (site->basis == BASIS_NONE && walk->has_generated_code && !walk->only_frame_pointers)
         presume_built_in(walk, frame);
@@ -186,6 +217,7 @@ static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
     bool went_down = caller.value[REG_SP] < frame->registers.value[REG_SP];
     if (caller.value[REG_PC] > FRAME_ADDRESS_MASK || (went_down && !switches_stack))
         return finish_astray(walk);
+    keep_popped_frame_pointer(walk, frame, &caller);
     frame->registers = caller;
     return true;
 }

@@ -10,6 +10,12 @@ struct walk_frame {
     const struct site *site;
 };
 
+/* An address inside the instruction that a frame is at. */
+static inline u64 frame_address(u64 frame)
+{
+    return (frame & FRAME_ADDRESS_MASK) - !(frame & FRAME_EXACT);
+}
+
 struct walk {
     /* The site of a frame in the sampled process; NULL where no code is mapped. */
     const struct site *(*resolve)(void *context, u64 frame);
@@ -33,7 +39,7 @@ struct walk {
 struct snapshot {
     struct registers registers;
     struct stack_copy stack;
-    u64 first_sp; /* the stack pointer that the process started with */
+    u64 first_sp; /* the stack pointer that the process started with; 0 if not known */
 };
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot);

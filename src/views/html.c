@@ -34,7 +34,7 @@ static void put_tree(FILE *out, const struct calltree *tree)
 
     fputs("\"nodes\":", out);
     for (const struct node *node = tree->nodes; node < tree->nodes + tree->count; node++) {
-        u32 file = node->kind == NODE_CUT ? 0 : profile_module(profile, node->module)->path;
+        u32 file = node_is_marker(node) ? 0 : profile_module(profile, node->module)->path;
         u64 fields[] = {node->depth, node->total, node->kind, list_string(&strings, node->name), 0};
         fields[4] = list_string(&strings, file);
         for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {

@@ -23,7 +23,7 @@ static void put_name(FILE *out, const char *name, size_t used, const struct repo
 static const char *file_of(const struct calltree *tree, const struct node *node)
 {
     const struct profile *profile = tree->profile;
-    return node->kind == NODE_CUT
+    return node_is_marker(node)
                ? ""
                : file_name(profile_string(profile, profile_module(profile, node->module)->path));
 }

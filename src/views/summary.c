@@ -53,7 +53,7 @@ void summary_write(FILE *out, const struct profile *profile, const struct qualit
         put_cut(out, profile, &g_array_index(quality->cuts, struct cut_count, i));
     }
     if (profile->facts.lost)
-        fputs("wick:   samples were lost because wick could not keep up (lower -F)\n", out);
+        fputs("wick:   samples were lost because wick could not keep up (lower -F, or raise -c)\n", out);
     u64 unsampled = quality_unsampled_time(quality, profile);
     if (is_notable(unsampled, &profile->facts))
         fprintf(out, "wick:   no sample covers %s of the %s of CPU time used\n",
@@ -102,14 +102,18 @@ void summary_write_info(FILE *out, const struct profile *profile, const struct q
             facts->is_finished ? "" : " (unfinished)");
     fprintf(out, "engine            %s\n", profile_string(profile, facts->engine));
     for (u32 id = 1; id < profile->events.count; id++)
-        fprintf(out, "event             %s at %llu Hz\n",
-                profile_string(profile, profile_event(profile, id)->name), facts->frequency);
+        {
+        fprintf(out, "event             %s", profile_string(profile, profile_event(profile, id)->name));
+        if (facts->frequency)
+            fprintf(out, " at %llu Hz", facts->frequency);
+        putc('\n', out);
+    }
     fprintf(out, "processes         %s\n", format_count(census.processes).text);
     fprintf(out, "threads           %s\n", format_count(census.threads).text);
     fprintf(out, "files             %s\n", format_count(census.files).text);
-    fprintf(out, "CPU time          %s, of which no sample covers %s\n",
-            format_time(facts->cpu_time).text,
-            format_time(quality_unsampled_time(quality, profile)).text);
+    u64 unsampled = quality_unsampled_time(quality, profile);
+    fprintf(out, "CPU time          %s%s%s\n", format_time(facts->cpu_time).text,
+            unsampled ? ", of which no sample covers " : "", unsampled ? format_time(unsampled).text : "");
     fprintf(out, "samples           %s\n", format_count(quality->samples).text);
     fprintf(out, "lost              %s\n", format_count(facts->lost).text);
     fprintf(out, "walked in kernel  %s (%s)\n", format_count(quality->walked_in_kernel).text,

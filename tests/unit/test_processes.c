@@ -9,7 +9,7 @@ enum {
 
 static void queue(struct processes *processes, u64 time, enum change_kind kind, u32 pid, u32 parent)
 {
-    struct change change = {time, kind, pid, parent, .until = time + 10};
+    struct change change = {time, kind, pid, parent, pid, parent, .until = time + 10};
     change.mapping = (struct mapping){.span = {time * PAGE, (time + 1) * PAGE}};
     processes_queue(processes, &change);
 }
@@ -63,9 +63,10 @@ TEST(a_process_ends_with_its_last_thread)
 {
     owned(processes) processes = processes_new();
     queue(processes, 1, CHANGE_EXEC, 1, 0);
-    queue(processes, 2, CHANGE_FORK, 1, 1);
+    processes_queue(processes, &(struct change){2, CHANGE_FORK, 1, 1, .tid = 2});
     queue(processes, 3, CHANGE_EXIT, 1, 0);
-    queue(processes, 4, CHANGE_EXIT, 1, 0);
+    queue(processes, 3, CHANGE_EXIT, 1, 0); /* told twice */
+    processes_queue(processes, &(struct change){4, CHANGE_EXIT, 1, .tid = 2});
     assert_true(at_time(processes, 3, 1)->is_followed);
     assert_false(at_time(processes, 4, 1)->is_followed);
 }

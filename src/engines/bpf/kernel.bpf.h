@@ -19,7 +19,8 @@ enum {
     PF_EXITING = 0x4,
     PF_IO_WORKER = 0x10,
     PF_USER_WORKER = 0x4000,
-    USER_64_BIT_CS = 0x33,
+    PF_KTHREAD = 0x200000,
+    TASK_DEAD = 0x80,
 };
 
 struct ns_common {
@@ -48,12 +49,32 @@ struct vm_area_struct {
     unsigned long vm_end;
 } RELOCATED;
 
+struct kernfs_node {
+    u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+    struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+/* It starts with `self`. */
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+} RELOCATED;
+
 struct thread_struct {
     unsigned long fsbase;
 } RELOCATED;
 
 struct task_struct {
     unsigned int flags;
+    unsigned int __state; /* NOLINT(*reserved-identifier) */
+    struct css_set *cgroups;
     int pid, tgid;
     struct mm_struct *mm;
     struct task_struct *group_leader;

@@ -6,10 +6,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "engines/perf_event.h"
+#include "engines/access.h"
+#include "engines/rings.h"
 #include "sampler.skel.h"
-
-#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
 /* Room for a few of the largest spills, and a share for each CPU beyond the first 32. */
 static u32 ring_size_for(u32 cpu_count)
@@ -32,19 +31,6 @@ static int print_if_asked(enum libbpf_print_level level, const char *format, va_
     return 0;
 }
 
-static bool fail_to_load(GError **error, int code)
-{
-    if (code == EPERM)
-        return fail(error,
-                    "the BPF engine needs root, or CAP_BPF and CAP_PERFMON: run wick with sudo");
-    if (access(KERNEL_BTF, R_OK) != 0)
-        return fail_errno(error, "the BPF engine needs a kernel with BTF: " KERNEL_BTF);
-    return fail(error,
-                "the kernel refused wick's BPF programs, which need Linux 6.1 or later: %s "
-                "(WICK_BPF_LOG=1 shows its reasons)",
-                g_strerror(code));
-}
-
 static bool load(struct programs *programs, struct settings settings, GError **error)
 {
     struct stat namespace;
@@ -61,13 +47,17 @@ static bool load(struct programs *programs, struct settings settings, GError **e
     if (!skeleton)
         return fail_errno(error, "cannot open the BPF programs");
     skeleton->rodata->settings = settings;
+    bpf_program__set_autoload(skeleton->progs.wick_switch, settings.follows_waits);
+    bpf_program__set_autoload(skeleton->progs.wick_wakeup, settings.follows_waits);
+    if (settings.admission == ADMIT_LISTED)
+        bpf_map__set_max_entries(skeleton->maps.listed, TARGETS_MAX);
     bpf_map__set_max_entries(skeleton->maps.ring, settings.ring_size);
     bpf_map__set_max_entries(skeleton->maps.scratches, programs->cpu_count);
     bpf_map__set_value_size(skeleton->maps.scratches,
                             sizeof(struct scratch) +
                                 sizeof(u64) * (KERNEL_FRAMES_MAX + settings.max_depth));
     if (sampler__load(skeleton) != 0 || sampler__attach(skeleton) != 0)
-        return fail_to_load(error, errno);
+        return access_fail_to_load_bpf(error);
 
     void *table = mmap(NULL, sizeof *programs->table, PROT_READ | PROT_WRITE, MAP_SHARED,
                        bpf_map__fd(skeleton->maps.rule_table), 0);
@@ -83,45 +73,46 @@ struct programs *programs_load(struct settings settings, GError **error)
 {
     libbpf_set_print(print_if_asked);
     owned(programs) programs = g_new0(struct programs, 1);
-    programs->timers = g_array_new(false, false, sizeof(int));
-    g_array_set_clear_func(programs->timers, (GDestroyNotify)fd_clear);
+    programs->events = g_array_new(false, false, sizeof(int));
+    g_array_set_clear_func(programs->events, (GDestroyNotify)fd_clear);
     return load(programs, settings, error) ? g_steal_pointer(&programs) : NULL;
 }
 
 void programs_free(struct programs *programs)
 {
-    g_array_unref(programs->timers);
+    g_array_unref(programs->events);
     if (programs->table)
         munmap(programs->table, sizeof *programs->table);
     sampler__destroy(programs->skeleton);
     g_free(programs);
 }
 
-bool programs_start_timers(struct programs *programs, u64 period, GError **error)
+bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes, GError **error)
 {
-    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
-                                         .config = PERF_COUNT_SW_CPU_CLOCK,
-                                         .sample_period = period,
-                                         .exclude_idle = true,
-                                         .disabled = true};
+    attributes.disabled = true;
     int program = bpf_program__fd(programs->skeleton->progs.wick_sample);
-    for (u32 cpu = 0; cpu < programs->cpu_count; cpu++) {
-        int timer = perf_event_open(&attributes, -1, (int)cpu);
-        if (timer < 0 && errno == ENODEV) /* the CPU is offline */
-            continue;
-        if (timer < 0)
-            return fail_to_open_event(error, "a timer");
-        g_array_append_val(programs->timers, timer);
-        if (ioctl(timer, PERF_EVENT_IOC_SET_BPF, program) != 0 ||
-            ioctl(timer, PERF_EVENT_IOC_ENABLE, 0) != 0)
-            return fail_errno(error, "cannot start the timer on CPU %u", cpu);
+    g_autoptr(GArray) cpus = online_cpus(error);
+    for (guint i = 0; cpus && i < cpus->len; i++) {
+        int event = perf_event_open(&attributes, -1, g_array_index(cpus, int, i), 0);
+        if (event < 0)
+            return access_fail_to_open_event(error, &attributes, -1);
+        g_array_append_val(programs->events, event);
+        if (ioctl(event, PERF_EVENT_IOC_SET_BPF, program) != 0)
+            return fail_errno(error, "cannot attach a BPF program to a perf event");
     }
-    return true;
+    return cpus;
 }
 
-void programs_stop_timers(struct programs *programs)
+void programs_set_sampling(struct programs *programs, bool is_on)
 {
-    g_array_set_size(programs->timers, 0);
+    for (guint i = 0; i < programs->events->len; i++)
+        ioctl(g_array_index(programs->events, int, i), is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    __atomic_store_n(&programs->control->is_sampling, is_on, __ATOMIC_SEQ_CST);
+}
+
+bool programs_admit(struct programs *programs, u32 pid)
+{
+    return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.listed), &pid, &(bool){true}, BPF_NOEXIST) == 0;
 }
 
 u32 programs_generation(const struct programs *programs, u32 target)

@@ -1,6 +1,8 @@
 /* Loading the BPF programs, and the memory that they share with user space. */
 #pragma once
 
+#include <linux/perf_event.h>
+
 #include "base/error.h"
 #include "base/scope.h"
 #include "engines/bpf/protocol.h"
@@ -13,7 +15,7 @@ struct programs {
     u32 cpu_count; /* that the machine can have */
     /* private */
     struct sampler *skeleton;
-    GArray *timers;
+    GArray *events;
 };
 
 /*
@@ -22,9 +24,12 @@ struct programs {
 struct programs *programs_load(struct settings settings, GError **error);
 DECLARE_DESTRUCTOR(programs)
 
-/* Starts a timer on each CPU. Per-task timers would start afresh in each short process. */
-bool programs_start_timers(struct programs *programs, u64 period, GError **error);
-void programs_stop_timers(struct programs *programs);
+/* Has an event on each CPU take samples. Per-task timers would start afresh in each short process. */
+bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes, GError **error);
+void programs_set_sampling(struct programs *programs, bool is_on);
+
+/* For ADMIT_LISTED. Says whether the process is new to the list. */
+bool programs_admit(struct programs *programs, u32 pid);
 
 /* The generation that a target has now, or 0 if it is gone. */
 u32 programs_generation(const struct programs *programs, u32 target);

@@ -5,18 +5,30 @@
 #include "unwind/rule.h"
 
 enum {
+    TARGETS_MAX = 32768,
     STACK_PAGE = 4096,
     KERNEL_FRAMES_MAX = 255, /* also a mask */
     RULE_CACHE_BITS = 11,
     STACK_WINDOW = STACK_PAGE,
 };
 
+/* How a process becomes a target, other than by being forked from one. */
+enum admission {
+    ADMIT_AT_EXEC, /* one process, when it calls execve */
+    ADMIT_LISTED,
+    ADMIT_IN_CGROUP,
+    ADMIT_ALL,
+};
+
 /* Fixed before the programs load, so that the verifier drops the code that is not needed. */
 struct settings {
     u64 pid_namespace; /* the inode of wick's */
-    u32 first_pid;     /* in it: the process that becomes a target when it calls execve */
+    u64 cgroup;        /* its id */
+    u32 admission;
+    u32 first_pid; /* in that namespace, for ADMIT_AT_EXEC */
     u32 max_depth;
     u32 ring_size;
+    bool follows_waits;
     bool only_frame_pointers;
     bool always_spills; /* even after a whole walk, so that the two can be compared */
 };
@@ -52,11 +64,19 @@ enum record_type {
     RECORD_SAMPLE,
     RECORD_PAGE,
     RECORD_REGISTERS,
+    RECORD_WAKE,   /* a thread_record: it can run again */
+    RECORD_RESUME, /* a thread_record: it is back on a CPU */
 };
 
 struct record_header {
-    u32 type, cpu;
+    u16 type, cpu;
+    u32 losses; /* the count of lost samples so far, which shows where in the stream they were */
     u64 time;
+};
+
+struct thread_record {
+    struct record_header header;
+    u64 tid;
 };
 
 struct page_record {
@@ -82,16 +102,25 @@ enum outcome {
     OUTCOME_32_BIT,
 };
 
+/* Why a sample was taken. */
+enum occasion {
+    OCCASION_EVENT,
+    OCCASION_PREEMPTED,
+    OCCASION_BLOCKED,
+    OCCASION_ENDED, /* the idle task's switch, or a thread's last, which is not sampled */
+};
+
 struct sample_record {
     struct record_header header;
     u32 pid, tid; /* in wick's namespace */
     u32 target;   /* the key of its struct target */
     u32 generation;
     u64 moves;
+    u64 weight;
     char thread_name[16], process_name[16];
     u32 user_frames;
     u16 kernel_frames;
-    u16 outcome;
+    u8 outcome, occasion;
     u64 frames[]; /* the kernel's and then the user's, innermost first */
 };
 
@@ -111,6 +140,7 @@ struct scratch {
     struct rule_state state;
     u32 epoch;
     u32 pages_left;
+    u32 occasion; /* of the switch that is under way */
     struct span copied;
     u64 saved_registers[21]; /* a struct pt_regs */
     struct registers_record registers;

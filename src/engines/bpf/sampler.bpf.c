@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The program that each CPU's timer runs. bpf.c has the theory. */
+/* The program that each CPU's perf events run. bpf.c has the theory. */
 #include "engines/bpf/names.bpf.h"
 #include "engines/bpf/spill.bpf.h"
-#include "engines/bpf/targets.bpf.h"
+#include "engines/bpf/waits.bpf.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -38,16 +38,13 @@ ALWAYS_INLINE void walk_kernel_stack(struct bpf_perf_event_data *context, struct
 /* In execve, the saved registers belong to the old program until the exec hook has run. */
 ALWAYS_INLINE bool has_user_stack(const struct task_struct *task, const struct target *target)
 {
-    return !(task->flags & (PF_EXITING | PF_IO_WORKER | PF_USER_WORKER)) &&
+    return !(task->flags & (PF_EXITING | PF_IO_WORKER | PF_USER_WORKER | PF_KTHREAD)) && task->mm &&
            (u64)task->mm == target->mm;
 }
 
 /* Returns whether the sample spilled. */
 ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct *task)
 {
-    enum {
-        SYSCALL_LENGTH = 2
-    };
     struct pt_regs *registers = (struct pt_regs *)scratch->saved_registers;
     _Static_assert(sizeof *registers == sizeof scratch->saved_registers, "a struct pt_regs");
     bpf_probe_read_kernel(registers, sizeof *registers, (void *)bpf_task_pt_regs(task));
@@ -70,18 +67,6 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
     return spills;
 }
 
-/* Waking user space costs more than a sample does, so most samples wait for its next round. */
-ALWAYS_INLINE u64 wakeup_flag(bool has_spilled)
-{
-    u32 wanted = control.wakeup;
-    if (wanted == WAKE_NEVER ||
-        (!(has_spilled && wanted == WAKE_ON_SPILL) &&
-         bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 8))
-        return BPF_RB_NO_WAKEUP;
-    control.wakeup = WAKE_NEVER;
-    return BPF_RB_FORCE_WAKEUP;
-}
-
 ALWAYS_INLINE void send_sample(struct sample_record *sample, bool has_spilled)
 {
     u64 frames = (u64)sample->kernel_frames + sample->user_frames;
@@ -97,12 +82,14 @@ SEC("perf_event")
 int wick_sample(struct bpf_perf_event_data *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct target *target = target_of(task);
-    if (!target || !control.is_sampling)
-        return 0;
-    u32 cpu = bpf_get_smp_processor_id();
-    struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+    const struct target *target = control.is_sampling ? admit(task) : NULL;
+    struct scratch *scratch = target ? own_scratch() : NULL;
     if (!scratch)
+        return 0;
+    /* Beside a timer, the only event with a period of 1 is that of switches. */
+    u64 period = context->sample_period;
+    u32 occasion = settings.follows_waits && period == 1 ? scratch->occasion : OCCASION_EVENT;
+    if (occasion == OCCASION_ENDED)
         return 0;
 
     /*
@@ -110,12 +97,12 @@ int wick_sample(struct bpf_perf_event_data *context)
      */
     u32 generation = TABLE_READ(target->generation);
     struct sample_record *sample = &scratch->sample;
-    *sample = (struct sample_record){.header = {RECORD_SAMPLE, cpu, bpf_ktime_get_ns()},
+    *sample = (struct sample_record){.header = header_now(RECORD_SAMPLE),
                                      .pid = target->pid,
                                      .tid = visible_id(task),
                                      .target = (u32)task->tgid,
                                      .generation = generation,
-                                     .moves = target->moves};
+                                     .moves = target->moves, .weight = period, .occasion = (u8)occasion};
     const struct task_struct *leader = task->group_leader;
     __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
     __builtin_memcpy(sample->process_name, leader->comm, sizeof sample->process_name);

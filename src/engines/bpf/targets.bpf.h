@@ -6,6 +6,7 @@
 #pragma once
 
 #include <asm/unistd_64.h>
+#include <linux/errno.h>
 #include <linux/mman.h>
 
 #include "engines/bpf/maps.bpf.h"
@@ -38,28 +39,62 @@ ALWAYS_INLINE u32 next_generation(void)
     return __sync_fetch_and_add(&control.last_generation, 1) + 1;
 }
 
-ALWAYS_INLINE void add_target(const struct task_struct *task, u64 moves)
+ALWAYS_INLINE void add_target(const struct task_struct *task, u32 pid, u64 moves, u64 flags)
 {
     u32 key = (u32)task->tgid;
-    struct target target = {(u64)task->signal, (u64)task->mm,    task->mm->exec_vm,
-                            next_generation(), visible_id(task), moves};
-    if (bpf_map_update_elem(&targets, &key, &target, BPF_ANY))
+    struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm, next_generation(), pid, moves};
+    if (bpf_map_update_elem(&targets, &key, &target, flags) == -E2BIG)
         __sync_fetch_and_add(&control.lost_processes, 1);
 }
 
-ALWAYS_INLINE bool is_first_target(const struct task_struct *task)
+/* The id in wick's namespace of the process whose struct pid this is; -1 if it is outside. */
+__noinline int find_pid(u64 address)
 {
-    if (control.has_first)
-        return false;
-    const struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    u32 level = BPF_CORE_READ(pid, level);
-    const struct upid *id = id_at_level(pid, level);
-    if ((u32)BPF_CORE_READ(id, nr) != settings.first_pid ||
-        BPF_CORE_READ(id, ns, ns.inum) != settings.pid_namespace)
-        return false;
-    control.pid_level = level;
-    control.has_first = true;
-    return true;
+    enum {
+        LEVELS_MAX = 33
+    };
+    const struct pid *pid = (void *)address;
+    u32 deepest = BPF_CORE_READ(pid, level);
+    for (u32 level = 0; level <= deepest && level < LEVELS_MAX; level++) {
+        const struct upid *id = id_at_level(pid, level);
+        if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace) {
+            control.pid_level = level;
+            return BPF_CORE_READ(id, nr);
+        }
+    }
+    return -1;
+}
+
+ALWAYS_INLINE int pid_of(const struct task_struct *task)
+{
+    return find_pid((u64)BPF_CORE_READ(task, group_leader, thread_pid));
+}
+
+__noinline int is_within_cgroup(u64 address)
+{
+    enum {
+        DEPTH_MAX = 64
+    };
+    const struct cgroup *group = (void *)address;
+    for (int i = 0; group && i < DEPTH_MAX; i++, group = (void *)BPF_CORE_READ(group, self.parent))
+        if (BPF_CORE_READ(group, kn, id) == settings.cgroup)
+            return true;
+    return false;
+}
+
+/* The task's target, if it is to be sampled now. One that was running before wick is added here. */
+ALWAYS_INLINE struct target *admit(const struct task_struct *task)
+{
+    if (settings.admission == ADMIT_IN_CGROUP && !is_within_cgroup((u64)BPF_CORE_READ(task, cgroups, dfl_cgrp)))
+        return NULL;
+    struct target *target = target_of(task);
+    if (target || settings.admission == ADMIT_AT_EXEC)
+        return target;
+    int pid = pid_of(task);
+    if (pid < 0 || (settings.admission == ADMIT_LISTED && !bpf_map_lookup_elem(&listed, &pid)))
+        return NULL;
+    add_target(task, (u32)pid, 0, BPF_NOEXIST);
+    return target_of(task);
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -72,8 +107,9 @@ int wick_exec(const u64 *arguments)
         target->exec_vm = task->mm->exec_vm;
         target->mm = (u64)task->mm;
         target->moves = 0;
-    } else if (is_first_target(task)) {
-        add_target(task, 0);
+    } else if (settings.admission == ADMIT_AT_EXEC && !control.has_first && pid_of(task) == (int)settings.first_pid) {
+        control.has_first = true;
+        add_target(task, settings.first_pid, 0, BPF_ANY);
     }
     return 0;
 }
@@ -82,9 +118,9 @@ SEC("tp_btf/sched_process_fork")
 int wick_fork(const u64 *arguments)
 {
     const struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-    const struct target *target = target_of(parent);
+    const struct target *target = admit(parent);
     if (target && child->tgid != parent->tgid)
-        add_target(child, target->moves);
+        add_target(child, visible_id(child), target->moves, BPF_ANY);
     return 0;
 }
 
@@ -94,8 +130,12 @@ int wick_free(const u64 *arguments)
 {
     const struct task_struct *task = (void *)arguments[0];
     u32 key = (u32)task->tgid;
-    if (target_of(task) && task->pid == task->tgid)
-        bpf_map_delete_elem(&targets, &key);
+    const struct target *target = target_of(task);
+    if (!target || task->pid != task->tgid)
+        return 0;
+    if (settings.admission == ADMIT_LISTED)
+        bpf_map_delete_elem(&listed, &target->pid);
+    bpf_map_delete_elem(&targets, &key);
     return 0;
 }
 
@@ -122,7 +162,8 @@ int wick_mmap(const u64 *arguments)
 {
     const struct mm_struct *mm = (void *)arguments[0];
     struct task_struct *task = bpf_get_current_task_btf();
-    struct target *target = target_of(task);
+    /* Every process gets here before it ends, so none stays listed once its id is free. */
+    struct target *target = settings.admission == ADMIT_LISTED ? admit(task) : target_of(task);
     if (!target || target->mm != (u64)mm)
         return 0;
     u64 exec_vm = mm->exec_vm;

@@ -1,0 +1,121 @@
+#include "engines/perf/readings.h"
+
+#include <asm/perf_regs.h>
+#include <glib.h>
+
+/* Every record has these: a sample at its start, and any other at its end. */
+#define ORIGIN_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
+
+struct origin {
+    u32 pid, tid;
+    u64 time, id;
+};
+
+/* In perf's order. r8 to r15 follow. */
+static const u8 first_registers[] = {REG_AX, REG_BX, REG_CX, REG_DX, REG_SI, REG_DI, REG_BP, REG_SP, REG_PC};
+#define FIRST_REGISTERS ((1ULL << (PERF_REG_X86_IP + 1)) - 1)
+#define NUMBERED_REGISTERS (0xffULL << PERF_REG_X86_R8)
+
+void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
+{
+    /* With the period in its samples, a software event would fire every time, whatever its period. */
+    attributes->sample_type = ORIGIN_FIELDS | (attributes->freq ? PERF_SAMPLE_PERIOD : 0) |
+                              PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes->sample_id_all = true;
+    attributes->exclude_callchain_user = true;
+    attributes->exclude_callchain_kernel = attributes->exclude_kernel;
+    attributes->sample_regs_user = FIRST_REGISTERS | NUMBERED_REGISTERS;
+    attributes->sample_stack_user = stack_size;
+}
+
+void readings_ask_for_switches(struct perf_event_attr *attributes)
+{
+    *attributes = (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                           .config = PERF_COUNT_SW_DUMMY,
+                                           .sample_type = ORIGIN_FIELDS,
+                                           .sample_id_all = true,
+                                           .exclude_kernel = true,
+                                           .context_switch = true,
+                                           .task = true};
+}
+
+static struct origin read_origin(struct cursor *cursor, struct perf_event_header *header)
+{
+    struct origin origin;
+    cursor_copy(cursor, header, sizeof *header);
+    if (header->type != PERF_RECORD_SAMPLE)
+        cursor_seek(cursor, header->size - sizeof origin);
+    cursor_copy(cursor, &origin, sizeof origin);
+    return origin;
+}
+
+u64 reading_time_of(struct bytes record)
+{
+    struct cursor cursor = cursor_over(record);
+    return read_origin(&cursor, &(struct perf_event_header){0}).time;
+}
+
+static enum reading_type type_of(struct perf_event_header header)
+{
+    switch (header.type) {
+    case PERF_RECORD_SAMPLE:
+        return READING_SAMPLE;
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        if (!(header.misc & PERF_RECORD_MISC_SWITCH_OUT))
+            return READING_RESUMED;
+        return header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? READING_PREEMPTED : READING_BLOCKED;
+    case PERF_RECORD_EXIT:
+        return READING_EXITED;
+    case PERF_RECORD_LOST:
+        return READING_LOST;
+    default:
+        return READING_OTHER;
+    }
+}
+
+static void read_registers(struct cursor *cursor, struct reading *reading)
+{
+    u64 abi = cursor_u64(cursor), *values = reading->registers.value;
+    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    reading->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
+    for (size_t i = 0; i < sizeof first_registers; i++)
+        values[first_registers[i]] = cursor_u64(cursor);
+    for (enum reg reg = REG_8; reg <= REG_15; reg++)
+        values[reg] = cursor_u64(cursor);
+    /* A worker that the kernel runs inside a process has never been in user space. */
+    reading->registers.known = values[REG_SP] ? REGS_ALL : 0;
+    /* A thread in a system call is at that instruction, which may be the last of its function. */
+    if (reading->is_in_kernel && values[REG_CX] == values[REG_PC])
+        values[REG_PC] -= SYSCALL_LENGTH;
+}
+
+struct reading *reading_new(struct bytes record, bool has_period)
+{
+    struct cursor cursor = cursor_over(record);
+    struct perf_event_header header;
+    struct origin origin = read_origin(&cursor, &header);
+    struct reading head = {type_of(header), origin.pid, origin.tid, .time = origin.time, .id = origin.id};
+    if (head.type != READING_SAMPLE)
+        return g_memdup2(&head, sizeof head);
+
+    head.is_in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    head.period = has_period ? cursor_u64(&cursor) : 0;
+    struct cursor chain = cursor_part(&cursor, cursor_u64(&cursor) * sizeof(u64));
+    cursor_u64(&chain); /* PERF_CONTEXT_KERNEL */
+    head.kernel_count = (u32)(cursor_left(&chain) / sizeof(u64));
+    read_registers(&cursor, &head);
+    /* The record has room for the whole size that was asked for, and then says how much is used. */
+    struct bytes room = cursor_bytes(&cursor, cursor_u64(&cursor));
+    u64 used = cursor_u64(&cursor);
+    head.stack_size = (u32)MIN(used, room.size);
+    head.is_stack_clipped = room.size && used == room.size;
+
+    struct reading *reading = g_malloc(sizeof head + cursor_left(&chain) + head.stack_size);
+    *reading = head;
+    cursor_copy(&chain, reading->kernel_frames, cursor_left(&chain));
+    if (head.stack_size)
+        memcpy(reading->kernel_frames + head.kernel_count, room.data, head.stack_size);
+    return reading;
+}

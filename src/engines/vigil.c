@@ -1,0 +1,78 @@
+#include "engines/vigil.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/clock.h"
+#include "process/tasks.h"
+
+struct vigil {
+    const struct selection *selection;
+    int signals;
+    u64 start_time;
+};
+
+struct vigil *vigil_new(const struct selection *selection, GError **error)
+{
+    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGTSTP, SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
+        sigaddset(&signals, taken[i]);
+    struct sigaction on_hangup;
+    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN) /* by nohup */
+        sigaddset(&signals, SIGHUP);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+
+    struct vigil vigil = {selection, signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), clock_now()};
+    if (vigil.signals >= 0)
+        return g_memdup2(&vigil, sizeof vigil);
+    fail_errno(error, "cannot take over signals");
+    return NULL;
+}
+
+void vigil_free(struct vigil *vigil)
+{
+    fd_clear(&vigil->signals);
+    g_free(vigil);
+}
+
+int vigil_fd(const struct vigil *vigil)
+{
+    return vigil->signals;
+}
+
+enum command_event vigil_next_event(struct vigil *vigil)
+{
+    for (struct signalfd_siginfo info; read(vigil->signals, &info, sizeof info) == sizeof info;) {
+        switch (info.ssi_signo) {
+        case SIGINT:
+        case SIGTERM:
+        case SIGHUP:
+            return COMMAND_ENDED;
+        case SIGUSR1:
+            return COMMAND_TOGGLE;
+        case SIGTSTP:
+            return COMMAND_STOPPED;
+        default:
+            break;
+        }
+    }
+    return COMMAND_NO_EVENT;
+}
+
+bool vigil_is_over(const struct vigil *vigil)
+{
+    const struct selection *selection = vigil->selection;
+    if (selection_is_wide(selection))
+        return selection->cgroup && access(selection->cgroup, F_OK) != 0;
+    for (guint i = 0; i < selection->pids->len; i++) {
+        u32 pid = g_array_index(selection->pids, u32, i);
+        struct task_status status;
+        if (tasks_read_status(pid, pid, &status) && status.start_time <= vigil->start_time &&
+            (!task_has_ended(&status) || status.thread_count > 1))
+            return false;
+    }
+    return true;
+}

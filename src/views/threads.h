@@ -1,0 +1,7 @@
+/* The stacks of a process's threads, each distinct one once. */
+#pragma once
+
+#include "engines/ptrace/dump.h"
+
+/* `threads` is an array of struct dumped_thread that is not empty. Locations must have names. */
+void threads_write(FILE *out, const struct profile *profile, const GArray *threads);
