@@ -7,12 +7,13 @@ import os
 import sys
 import tempfile
 
+import engines
 import footprint
 import naming
 import overhead
 import stacks
 
-GROUPS = {group.__name__: group.measure for group in (stacks, overhead, footprint, naming)}
+GROUPS = {each.__name__: each.measure for each in (stacks, overhead, footprint, naming, engines)}
 
 
 def main() -> None:

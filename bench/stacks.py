@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Iterator
 
-from common import COMPILE, PERF_MODES, PERF_SCRIPT, WICK, Row, perf_record, run, wick_info
+from common import COMPILE, PERF_MODES, PERF_SCRIPT, UNPRIVILEGED, WICK, Row
+from common import perf_record, run, wick_info
 
 PROGRAMS = {
     "clang++ compile": ["clang++", *COMPILE],
@@ -33,7 +34,10 @@ def measure() -> Iterator[Row]:
         for mode in PERF_MODES:
             run([*perf_record(mode), *command])
             shares.append(f"{perf_share():.1%}")
-        run([WICK, "record", "--", *command])
-        info = wick_info()
-        wick = f"{info['complete'] / info['samples']:.2%} of {info['samples']:,}"
-        yield Row(f"stacks that reach a root: {name}", "; ".join(shares), wick)
+        own = []
+        for prefix in [], UNPRIVILEGED:
+            run([*prefix, WICK, "record", "--engine", "perf" if prefix else "bpf", "--", *command])
+            info = wick_info()
+            lost = f", {info['lost']} lost" if info["lost"] else ""
+            own.append(f"{info['complete'] / info['samples']:.2%} of {info['samples']:,}{lost}")
+        yield Row(f"stacks that reach a root: {name}", "; ".join(shares), "; ".join(own))

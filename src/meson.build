@@ -34,6 +34,7 @@ core_sources = files(
   'base/inert.c',
   'base/intern.c',
   'base/search.c',
+  'base/turns.c',
   'isa/text.c',
   'isa/x86_64.c',
   'isa/x86_64_idioms.c',

@@ -1,5 +1,7 @@
 import functools
+import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import PROGRAMS, output_of  # noqa: E402
+from harness import PROGRAMS, UNPRIVILEGED, output_of  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -55,3 +57,22 @@ def build_rust(build):
     if not shutil.which("rustc"):
         pytest.skip("rustc is not installed")
     return functools.partial(build, "rust.rs", compiler="rustc")
+
+
+@pytest.fixture
+def serve(build):
+    """Starts a scenario of waits.c that runs until its input ends, and waits until it is ready."""
+    started = []
+
+    def start(scenario="server", prefix=UNPRIVILEGED, program=None, **settings):
+        command = [*prefix, program or build("waits.c", "-g"), scenario]
+        env = {**os.environ, **{name: str(value) for name, value in settings.items()}}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        started.append(subprocess.Popen(command, env=env, **pipes))
+        assert started[-1].stdout.readline() == b"ready\n"
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()

@@ -5,16 +5,29 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import ROOT, WICK, output_of, run
+from harness import ROOT, WICK, Recording, output_of, run
 
 KERNELS = ROOT / "build" / "kernels"
 
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc proc /proc; mount -t sysfs sysfs /sys; mount -t devtmpfs devtmpfs /dev
+mount -t cgroup2 cgroup2 /sys/fs/cgroup; chmod 777 /tmp
 stty -F /dev/ttyS1 raw
 cd /tmp; sh /script >/dev/ttyS1 2>&1
 poweroff -f
+"""
+
+# `case_ NAME COMMAND...` runs a command, and shows it with what it has recorded.
+PRELUDE = """
+case_() {
+    echo "#### $1"; shift; rm -f profile.wick*
+    "$@"; echo "status $?"
+    [ -e profile.wick ] || return 0
+    echo "##"; wick info --json 2>/dev/null
+    echo "##"; wick export -f folded --kernel --weight samples 2>/dev/null
+}
+second_cpu() { echo 1 >/sys/devices/system/cpu/cpu1/online; }
 """
 
 
@@ -62,17 +75,28 @@ def run_in_guest(series, script, programs):
         install_program(root, program)
     for folder in "proc", "sys", "dev", "tmp":
         (root / folder).mkdir()
-    (root / "script").write_text(script)
+    (root / "script").write_text(PRELUDE + script)
     (root / "init").write_text(INIT)
     (root / "init").chmod(0o755)
     output_of("sh", "-c", "find . | cpio -o -H newc >../initramfs", cwd=root)
     console = output_of(
         *"qemu-system-x86_64 -nic none -m 1024 -smp 2 -display none -no-reboot".split(),
-        # One host thread, so that no CPU runs code while another is patching it for a tracepoint.
+        # With a host thread for each CPU, QEMU can keep running the breakpoint with which the kernel
+        # patches a tracepoint, for ever. With one, the CPUs take long turns: so one starts offline.
         *["-accel", "tcg,thread=single"],
         *["-serial", "stdio", "-serial", "file:printed", "-kernel", kernel, "-initrd", "initramfs"],
-        *["-append", "console=ttyS0 quiet panic=-1"],
+        *["-append", "console=ttyS0 quiet panic=-1 maxcpus=1"],
         input="",
     )
     assert not re.search("BUG|Oops|WARNING:|panic", console), console
     return Path("printed").read_text()
+
+
+def cases_in_guest(series, script, programs):
+    """The recording of each case. That of a case which made none has only what it printed."""
+    cases = {}
+    for case in run_in_guest(series, script, programs).split("#### ")[1:]:
+        head, *parts = case.split("##\n")
+        name = head.splitlines()[0]
+        cases[name] = Recording.parse(*parts, head) if parts else Recording({}, None, head)
+    return cases

@@ -20,7 +20,56 @@ os.environ.pop("DEBUGINFOD_URLS", None)
 MAIN = "_start;__libc_start_main;__libc_start_call_main;main"
 THREAD = "clone3?;start_thread"
 
+# For the script of a command. wick's threads do not all stop at once.
+STOP_WICK, WAKE_WICK = "kill -STOP $PPID; sleep .1", "kill -CONT $PPID"
+
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="the BPF engine needs root")
+
+
+# As root without capabilities, wick meets the limits that any user does and can still read the tree.
+UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
+
+needs_perf = pytest.mark.skipif(PARANOID > 2, reason="perf_event_paranoid is over 2")
+needs_ptrace = pytest.mark.skipif(
+    YAMA.exists() and int(YAMA.read_text()) > 0, reason="Yama forbids attaching"
+)
+
+
+@dataclass
+class Engine:
+    name: str
+    prefix: list
+    frequency: int = 999
+
+    def record(self, *command, options=(), **more):
+        options = ["--engine", self.name, *options]
+        return record(*command, options=options, prefix=self.prefix, **more)
+
+    def command(self, *options):
+        return [str(word) for word in (*self.prefix, WICK, "record", "--engine", self.name, *options)]
+
+    def attach(self, *options):
+        result = run(*self.command(*options))
+        assert result.returncode == 0, result.stderr
+        return Recording.read("profile.wick", result.stderr)
+
+
+BPF = Engine("bpf", [])
+PERF = Engine("perf", UNPRIVILEGED)
+PERF_AS_ROOT = Engine("perf", [])
+PTRACE = Engine("ptrace", UNPRIVILEGED, 250)
+
+each_engine = pytest.mark.parametrize(
+    "engine",
+    [
+        pytest.param(BPF, id="bpf", marks=needs_root),
+        pytest.param(PERF_AS_ROOT, id="perf as root", marks=needs_root),
+        pytest.param(PERF, id="perf", marks=needs_perf),
+        pytest.param(PTRACE, id="ptrace"),
+    ],
+)
 
 
 def run(*command, **options):
@@ -90,6 +139,17 @@ class Recording:
 
     def assert_mostly_walked_in_kernel(self):
         assert self.info["walked_in_kernel"] > 0.7 * self.info["samples"]
+
+
+def values(path="profile.wick", *options):
+    """The recording with each stack's nanoseconds, or other unit, in place of its samples."""
+    folded = output_of(WICK, "export", "-ffolded", "--kernel", "--weight=value", *options, path)
+    return Recording({}, Recording.fold(folded))
+
+
+def task_states(pid):
+    stats = Path(f"/proc/{pid}/task").glob("*/stat")
+    return Counter(stat.read_text().rsplit(") ", 1)[1][0] for stat in stats)
 
 
 def record(*command, options=(), env=None, status=0, prefix=()):

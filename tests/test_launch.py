@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import MAIN, WICK, Recording, needs_root, output_of, record, run, wait_until
+from harness import MAIN, PARANOID, WICK, Recording, needs_root, output_of, record, run, wait_until
 
 pytestmark = needs_root
 
@@ -43,18 +43,12 @@ def test_failed_start_leaves_earlier_files(command, arguments, status, message):
     assert files == {"profile.wick": "earlier", "flame.html": "earlier"}
 
 
-def test_without_privilege_the_message_names_the_remedy():
-    drop = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
-    result = run(*drop, WICK, "record", "--", "touch", "ran")
-    assert result.returncode == 125 and "run wick with sudo" in result.stderr
-    assert list(Path().iterdir()) == []
-
-
 def test_two_capabilities_are_enough(build):
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+    if PARANOID > 2:
         pytest.skip("with perf_event_paranoid over 2, Debian's kernels ask for CAP_SYS_ADMIN")
     only = ["setpriv", "--bounding-set=-all,+bpf,+perfmon", "--inh-caps=-all"]
     recording = record(build("frames.c"), "in_kernel", prefix=only)
+    assert recording.info["engine"] == "bpf"
     recording.assert_chain(f"{MAIN};in_kernel;read")
     recording.assert_whole()
 

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MAIN, PROGRAMS, WICK, Recording, needs_root, output_of, record, run, wait_until
+from harness import MAIN, PROGRAMS, STOP_WICK, WAKE_WICK, WICK, Recording, needs_root, output_of, record, run, wait_until
 
 pytestmark = needs_root
 
@@ -144,7 +144,7 @@ def test_files_in_another_mount_namespace(program, build):
 def test_replaced_file_is_reported_and_not_used(build):
     """wick is stopped until the file that ran is gone."""
     frames, other = build("frames.c"), build("tasks.c")
-    script = f"cp {frames} p; kill -STOP $PPID; ./p plain; rm p; cp {other} p; kill -CONT $PPID"
+    script = f"cp {frames} p; {STOP_WICK}; ./p plain; rm p; cp {other} p; {WAKE_WICK}"
     recording = record("sh", "-c", script)
     assert "/p was not used: its build id does not match" in recording.stderr
     assert recording.count(r"^p;\[truncated: unreadable file\];p\+0x\w+$") > 100

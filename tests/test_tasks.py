@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import MAIN, THREAD, WICK, Recording, needs_root, output_of, record, run
+from harness import MAIN, STOP_WICK, THREAD, WAKE_WICK, WICK, Recording, needs_root, output_of, record, run
 
 pytestmark = needs_root
 
@@ -102,14 +102,14 @@ def test_other_processes_are_not_sampled(build):
 def test_lost_mappings_give_no_wrong_stack(build):
     """wick is stopped while more mappings are made than its rings hold."""
     tasks, frames = build("tasks.c"), build("frames.c")
-    script = f"kill -STOP $PPID; {tasks} spawns; {tasks} spawns; kill -CONT $PPID; {frames} plain"
+    script = f"{STOP_WICK}; {tasks} spawns; {tasks} spawns; {WAKE_WICK}; {frames} plain"
     recording = record("sh", "-c", script)
     assert recording.info["truncated"]["unknown mapping"] > 0
     assert recording.through("burn")[f"{MAIN};plain;middle;burn"] > 100
 
 
 def test_samples_that_find_no_room_are_counted(build):
-    script = f"kill -STOP $PPID; {build('frames.c')} very_deep; kill -CONT $PPID"
+    script = f"{STOP_WICK}; {build('frames.c')} very_deep; {WAKE_WICK}"
     warm_up = f"{build('frames.c')} very_deep; "
     recording = record("sh", "-c", warm_up + script, options=["-F", 2000])
     seconds = recording.info["cpu_time_ns"] / 1e9

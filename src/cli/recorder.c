@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/turns.h"
 #include "cli/naming.h"
 #include "cli/sampler.h"
 #include "engines/vigil.h"
@@ -239,6 +240,7 @@ static void run(struct recorder *recorder)
 static void *run_and_stop(void *context)
 {
     struct recorder *recorder = context;
+    ask_for_short_turns();
     run(recorder);
     sampler_stop(recorder->sampler);
     return NULL;

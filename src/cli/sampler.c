@@ -32,6 +32,7 @@ struct sampler *sampler_new(const struct target *target, const struct selection 
         say_refusals(sampler);
         return NULL;
     }
+    locator_prepare_libc(pipeline_locator(pipeline));
     struct profile *profile = pipeline_profile(pipeline);
     bool has_rate = trigger_is_time(target->trigger) || (target->trigger->type == PERF_TYPE_HARDWARE && !target->period);
     profile->facts.engine = profile_add_string(profile, sampler->engine->kind->name);

@@ -32,19 +32,19 @@ struct locator {
     struct namer *namer;
     struct jit_locator *jit;
     GPtrArray *notes;
+ bool has_libc;
     struct kernel_part core, loaded;
     kernel_namer *name_in_kernel;
     void *kernel_context;
     struct cached_site cache[1 << CACHE_BITS];
 };
 
-/*
- * Nearly every target runs the same libc and loader as wick, and unpacking their DWARF takes longer
- * than a short command does. A core is free for that while the engine starts.
- */
-static void prepare_libc(struct locator *locator)
+void locator_prepare_libc(struct locator *locator)
 {
-    const void *libraries[] = {(const void *)getauxval(AT_BASE), gnu_get_libc_version()};
+    if (locator->has_libc)
+ return;
+ locator->has_libc = true;
+ const void *libraries[] = {(const void *)getauxval(AT_BASE), gnu_get_libc_version()};
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
         const struct binary *binary = binaries_open_own(locator->binaries, libraries[i]);
         if (binary)
@@ -60,7 +60,6 @@ struct locator *locator_new(struct profile *profile, const struct debug_options 
     locator->jit = jit_locator_new(profile);
     locator->notes = g_ptr_array_new_with_free_func(g_free);
     locator->namer = namer_new();
-    prepare_libc(locator);
     return locator;
 }
 

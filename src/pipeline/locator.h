@@ -10,6 +10,12 @@
 struct locator *locator_new(struct profile *profile, const struct debug_options *options);
 DECLARE_DESTRUCTOR(locator)
 
+/*
+ * Nearly every target runs the same libc and loader as wick, and unpacking their DWARF takes longer
+ * than a short command does. This starts on it in the background.
+ */
+void locator_prepare_libc(struct locator *locator);
+
 struct binaries *locator_binaries(struct locator *locator);
 /* Puts the names that are ready into the profile or, with `waits`, all of them. */
 void locator_collect_names(struct locator *locator, bool waits);

@@ -36,21 +36,6 @@ bool kallsyms_is_core(u64 base, u64 address)
     return address - base < image_max && address < modules;
 }
 
-struct kallsyms *kallsyms_new(void)
-{
-    struct kallsyms *kallsyms = g_new(struct kallsyms, 1);
-    *kallsyms = (struct kallsyms){g_array_new(false, false, sizeof(struct entry)),
-                                  g_string_chunk_new(1 << 16), 0};
-    return kallsyms;
-}
-
-void kallsyms_free(struct kallsyms *kallsyms)
-{
-    g_array_unref(kallsyms->entries);
-    g_string_chunk_free(kallsyms->names);
-    g_free(kallsyms);
-}
-
 /* A line is "ADDRESS TYPE NAME", and then a tab and "[OWNER]" outside the kernel proper. */
 static void add_line(struct kallsyms *kallsyms, char *line)
 {
@@ -82,6 +67,23 @@ static void read_list(struct kallsyms *kallsyms)
         add_line(kallsyms, line);
     array_sort_by_address(kallsyms->entries);
     kallsyms->read_at = clock_now();
+}
+
+struct kallsyms *kallsyms_new(bool reads_now)
+{
+    struct kallsyms *kallsyms = g_new(struct kallsyms, 1);
+    *kallsyms = (struct kallsyms){g_array_new(false, false, sizeof(struct entry)),
+                                  g_string_chunk_new(1 << 16), 0};
+    if (reads_now)
+        read_list(kallsyms);
+    return kallsyms;
+}
+
+void kallsyms_free(struct kallsyms *kallsyms)
+{
+    g_array_unref(kallsyms->entries);
+    g_string_chunk_free(kallsyms->names);
+    g_free(kallsyms);
 }
 
 /* The list has no sizes. An owner's last function is taken to end with its page. */

@@ -10,8 +10,8 @@ u64 kallsyms_base(void);
 /* Whether an address is in the kernel proper, as opposed to a module or a BPF program. */
 bool kallsyms_is_core(u64 base, u64 address);
 
-/* The list is read when it is first needed, which takes tens of milliseconds. */
-struct kallsyms *kallsyms_new(void);
+/* Reading the list takes tens of milliseconds: now, or else when it is first needed. */
+struct kallsyms *kallsyms_new(bool reads_now);
 DECLARE_DESTRUCTOR(kallsyms)
 
 /* The function at `address`, or NULL. The name is valid until the next call. */

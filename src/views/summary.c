@@ -25,7 +25,8 @@ char *summary_headline(const struct profile *profile, const struct quality *qual
 static void put_cut(FILE *out, const struct profile *profile, const struct cut_count *cut)
 {
     const char *reason = profile_string(profile, cut->reason), *remedy = cut_remedy(reason);
-    u32 frame = profile_frame_of(profile, profile_stack(profile, cut->example)->location);
+    u32 location = profile_stack(profile, cut->example)->location;
+    u32 frame = profile_module_of(profile, location)->kind == MODULE_WAIT ? 0 : profile_frame_of(profile, location);
     fprintf(out, "%s truncated: %s", format_count(cut->samples).text, reason);
     if (frame) {
         fputs(", as at ", out);

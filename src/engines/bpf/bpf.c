@@ -287,6 +287,7 @@ static void *open_sideband(void *context)
 /* The first per-task event makes the kernel wait for an RCU grace period, so load meanwhile. */
 static bool load(struct bpf *engine, GError **error)
 {
+    locator_prepare_libc(pipeline_locator(engine->base.pipeline));
     struct sideband_opening opening = {engine->base.options.selection};
     GThread *opener = g_thread_new("wick-open", open_sideband, &opening);
     engine->programs = programs_load(settings_of(&engine->base), error);

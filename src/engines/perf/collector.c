@@ -2,10 +2,10 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
 #include "base/search.h"
+#include "base/turns.h"
 
 /* Even an empty batch tells how far time has come. */
 #define LONGEST_SILENCE (50 * MILLISECOND)
@@ -140,22 +140,6 @@ static void collect(struct collector *collector, bool must_send)
         send_batch(collector);
     sizer_adjust(&collector->sizer, fullest, size, now);
     event_set_switch(collector->events, wanted_kinds(collector));
-}
-
-/* From Linux 6.12, a thread that asks for short turns gets them sooner. */
-static void ask_for_short_turns(void)
-{
-    struct { /* a struct sched_attr, for which glibc has neither a header nor a call */
-        u32 size, policy;
-        u64 flags;
-        s32 nice;
-        u32 priority;
-        u64 runtime, deadline, period;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime = MILLISECOND / 4;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 static void *work(void *context)

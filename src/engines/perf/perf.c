@@ -7,6 +7,7 @@
  * thread asleep.
  */
 #include <poll.h>
+#include <sched.h>
 
 #include "base/clock.h"
 #include "engines/access.h"
@@ -179,18 +180,19 @@ static struct engine_counts perf_counts(struct engine *base)
                                   .cpu_time = sideband_cpu_time(engine->sideband)};
 }
 
-static bool may_sample_kernel(void)
+/* Tries the most that will be asked, so that a refusal can name all that it takes. */
+static bool try_event(struct perf_event_attr attributes, bool is_wide, GError **error)
 {
-    struct perf_event_attr probe = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = true};
-    auto_close int fd = perf_event_open(&probe, 0, -1, 0);
-    return fd >= 0;
+    attributes.disabled = true;
+    auto_close int fd = perf_event_open(&attributes, is_wide ? -1 : 0, sched_getcpu(), 0);
+    return fd >= 0 || (error && access_fail_to_open_event(error, &attributes, is_wide ? -1 : 0));
 }
 
 static struct collector_options plan(struct perf *engine)
 {
     const struct engine_options *options = &engine->base.options;
     const struct trigger *trigger = options->trigger;
-    bool has_kernel = engine->base.has_kernel_frames = may_sample_kernel();
+    bool has_kernel = engine->base.has_kernel_frames = try_event(trigger_on_each_switch(), false, NULL);
     bool is_software = trigger->type == PERF_TYPE_SOFTWARE;
     u64 period = options->period ? options->period : is_software;
     if (!options->period && is_software && trigger->config == PERF_COUNT_SW_PAGE_FAULTS)
@@ -235,11 +237,11 @@ static struct engine *perf_open(const struct engine *base, GError **error)
     owned(engine) result = &engine->base;
     const struct engine_options *options = &base->options;
     struct collector_options collecting = plan(engine);
-    if (!(engine->sideband = sideband_open(options->selection, sideband_ring_size(), error)) ||
+    if (!try_event(collecting.sources[0], selection_is_wide(options->selection), error) || !(engine->sideband = sideband_open(options->selection, sideband_ring_size(), error)) ||
         !(engine->collector = collector_new(&collecting, error)))
         return NULL;
     engine->kernel_depth_limit = (u32)MAX(procfs_sysctl("kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH), 1);
-    engine->kallsyms = kallsyms_new();
+    engine->kallsyms = kallsyms_new(engine->base.has_kernel_frames && kallsyms_base());
     locator_set_kernel_namer(pipeline_locator(base->pipeline), name_in_kernel, engine->kallsyms);
     if (options->trigger->covers_waiting)
         engine->timesheet = timesheet_new(base->pipeline, engine->sideband, engine->period, options->trigger->covers_running);

@@ -24,7 +24,8 @@
 #define LONG_SLEEP (500 * MILLISECOND)
 
 enum {
-    FREQUENCY_MAX = 10000
+    FREQUENCY_MAX = 10000,
+ UNCAUGHT_PERIODS = 8,
 };
 
 struct ptrace {
@@ -151,14 +152,24 @@ static void round_up_first_sample(const struct ptrace *engine, struct ledger *le
     ledger->is_newborn = false;
 }
 
+/*
+ * A thread that has only just woken up is in the state of running too, but has not run there. It
+ * counts only if the thread is never caught elsewhere, as when all that it does is such calls.
+ */
+static bool has_just_woken(const struct ptrace *engine, const struct ledger *ledger,
+                           const struct stop *stop, struct task_times times)
+{
+    u64 owed = ledger->owed[ACTIVITY_RUNNING] + times.running - MIN(times.running, ledger->times.running);
+    return times.turns != ledger->turns_when_asked && call_is_wait(&stop->registers) &&
+           owed < UNCAUGHT_PERIODS * engine->period;
+}
+
 static void take_stop(struct ptrace *engine, const struct stop *stop)
 {
     struct member *member = roster_find(engine->roster, stop->tid);
     struct task_times times;
-    bool is_wanted = member && engine->is_on && tasks_read_times(stop->pid, stop->tid, &times);
-    /* A thread that has only just woken up is in the state of running too, but has not run there. */
-    if (is_wanted && times.turns != member->ledger.turns_when_asked && call_is_wait(&stop->registers))
-        is_wanted = false;
+    bool is_wanted = member && engine->is_on && tasks_read_times(stop->pid, stop->tid, &times) &&
+                     !has_just_woken(engine, &member->ledger, stop, times);
     u32 stack = is_wanted ? capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, NULL) : 0;
     if (is_wanted)
         charge(engine, member, times, false);
@@ -182,13 +193,13 @@ static bool take_stops(struct ptrace *engine)
 /* Ticks come at random, so as not to fall in step with the program. They leave half of a CPU free. */
 static void tick(struct ptrace *engine)
 {
-    u64 began = clock_now();
+    u64 began = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
     processes_advance(engine->processes, began);
     roster_poll(engine->roster, false, visit, engine);
-    u64 ended = clock_now();
+    u64 ended = clock_now(), cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
     u64 pause =  (u64)((double)engine->period * g_rand_double_range(engine->random, 0.75, 1.25));
     engine->last_tick = began;
-    engine->next_tick = MAX(MAX(engine->next_tick, began - engine->period / 4) + pause, ended + (ended - began));
+    engine->next_tick = MAX(MAX(engine->next_tick, began - engine->period / 4) + pause, ended + cost);
     while (engine->has_spare_cpu && tracer_count_awaited(engine->tracer) && clock_now() < ended + SPIN)
         take_stops(engine);
 }

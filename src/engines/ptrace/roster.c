@@ -177,39 +177,66 @@ static bool refresh(struct roster *roster, struct member *member, struct family 
     return true;
 }
 
-static void remove_member(struct roster *roster, guint index, struct family *family)
+/* Another thread may have taken its place in the count, so its process is added to `bereaved`. */
+static void remove_member(struct roster *roster, guint index, struct family *family, GArray *bereaved)
 {
     const struct member *member = roster->members->pdata[index];
     g_hash_table_remove(roster->by_tid, GUINT_TO_POINTER(member->task.tid));
     g_ptr_array_remove_index_fast(roster->members, index);
     if (!family)
         return;
-    family->counted_threads = 0; /* another may have taken its place in the count */
+    if (family->counted_threads)
+        g_array_append_val(bereaved, family->pid);
+    family->counted_threads = 0;
     if (--family->known_threads == 0)
         g_hash_table_remove(roster->families, GUINT_TO_POINTER(family->pid));
 }
 
-void roster_poll(struct roster *roster, bool takes_all, member_visitor *visit, void *context)
+struct round {
+    u64 time, stride;
+    member_visitor *visit;
+    void *context;
+    GArray *bereaved;
+};
+
+static void poll_from(struct roster *roster, guint first, const struct round *round)
 {
-    u64 now = clock_now(), stride = takes_all ? 1 : roster->members->len / IDLE_POLLS + 1;
-    roster->round++;
-    if (now >= roster->next_census) {
-        take_census(roster);
-        roster->next_census = now + CENSUS_INTERVAL;
-    }
-    if (roster->selection->kind == SELECT_COMMAND && (takes_all || roster->round % ORPHAN_ROUNDS == 0))
- adopt_orphans(roster);
-    for (guint i = 0; i < roster->members->len;) {
+    for (guint i = first; i < roster->members->len;) {
         struct member *member = roster->members->pdata[i];
         struct family *family = find_family(roster, member->task.pid);
-        bool is_due = !member->state || now - member->last_active < ACTIVE_FOR || (roster->round + i) % stride == 0;
-        if (!family || (is_due && !refresh(roster, member, family, now)))
+        bool is_due = !member->state || round->time - member->last_active < ACTIVE_FOR || (roster->round + i) % round->stride == 0;
+        if (!family || (is_due && !refresh(roster, member, family, round->time)))
             member->state = 'X';
         if (is_due || !family)
-            visit(context, member);
+            round->visit(round->context, member);
         if (member->state == 'X')
-            remove_member(roster, i, family);
+            remove_member(roster, i, family, round->bereaved);
         else
             i++;
     }
+}
+
+void roster_poll(struct roster *roster, bool takes_all, member_visitor *visit, void *context)
+{
+    g_autoptr(GArray) bereaved = g_array_new(false, false, sizeof(u32));
+    struct round round = {clock_now(), takes_all ? 1 : roster->members->len / IDLE_POLLS + 1, visit, context, bereaved};
+    roster->round++;
+    if (round.time >= roster->next_census) {
+        take_census(roster);
+        roster->next_census = round.time + CENSUS_INTERVAL;
+    }
+    if (roster->selection->kind == SELECT_COMMAND && (takes_all || roster->round % ORPHAN_ROUNDS == 0))
+        adopt_orphans(roster);
+    poll_from(roster, 0, &round);
+
+    guint polled = roster->members->len;
+    for (guint i = 0; i < bereaved->len; i++) {
+        u32 pid = g_array_index(bereaved, u32, i);
+        struct family *family = find_family(roster, pid);
+        if (family)
+            add_threads(roster, family);
+        else
+            add_process(roster, pid);
+    }
+    poll_from(roster, polled, &round);
 }
