@@ -78,8 +78,8 @@ def error_of_wall() -> Row:
     return Row("`wall` against the clock: bpf; perf; ptrace", "", "; ".join(errors))
 
 
-def speed_of_stack() -> Iterator[Row]:
-    with subprocess.Popen(["./threads", "198", "1", "600"]) as process:
+def speed_of_stack(busy: int) -> Row:
+    with subprocess.Popen(["./threads", str(199 - busy), str(busy), "600"]) as process:
         pid = str(process.pid)
         time.sleep(0.5)
         commands = {
@@ -93,15 +93,16 @@ def speed_of_stack() -> Iterator[Row]:
         finally:
             process.kill()
     own, *peers = (median(seconds[name] for seconds in rounds) for name in commands)
-    for name, peer in zip(list(commands)[1:], peers):
-        shown = f"`{name}`: {peer * 1000:.0f} ms"
-        yield Row("`wick stack` on 200 threads", shown, f"{own * 1000:.0f} ms", times(peer, own))
+    figure = f"`wick stack` on 200 threads, {busy or 'none'} of them busy"
+    shown = "; ".join(f"{peer * 1000:.0f} ms" for peer in peers)
+    return Row(figure, shown, f"{own * 1000:.0f} ms", "; ".join(times(peer, own) for peer in peers))
 
 
 def measure() -> Iterator[Row]:
     run(["gcc", "-O2", str(WORKLOADS / "frames.c"), "-o", "frames"])
     run(["gcc", "-O2", "-g", str(WORKLOADS / "threads.c"), "-o", "threads"])
-    yield from speed_of_stack()
+    yield speed_of_stack(0)
+    yield speed_of_stack(1)
     yield slowdown_by_ptrace()
     yield error_of_wall()
     yield losses_in_a_crowd()

@@ -22,7 +22,7 @@ for paranoid in 1 2 3; do
     case_ "doctor $paranoid" $user wick doctor
 done
 
-mkfifo input; SLEEPERS=1 nice -n 19 $user waits server <>input >/dev/null & server=$!
+mkfifo input; SLEEPERS=1 /bin/nice -n 19 $user waits server <>input >/dev/null & server=$!
 until [ "$(ls /proc/$server/task | wc -l)" = 3 ]; do sleep .1; done; sleep 1
 for paranoid in 1 2 3; do for kptr in 0 1 2; do
     set_ $paranoid $kptr
@@ -83,7 +83,8 @@ PLAIN = f"{MAIN};plain;middle;burn"
 
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def cases(request, build, tmp_path_factory):
-    programs = [build("frames.c"), build("tasks.c"), build("waits.c"), shutil.which("setpriv")]
+    programs = [build("frames.c"), build("tasks.c"), build("waits.c")]
+    programs += map(shutil.which, ["setpriv", "nice"])
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("guest"))
         return cases_in_guest(request.param, SCRIPT, programs)

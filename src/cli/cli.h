@@ -18,7 +18,8 @@ struct cli_command {
     int (*run)(char **argv);
 };
 
-extern const struct cli_command record_command, flame_command, report_command, stack_command, export_command, info_command, doctor_command, symbolize_command;
+extern const struct cli_command record_command, flame_command, report_command, stack_command,
+    export_command, info_command, doctor_command, symbolize_command;
 
 struct operands {
     char **words;        /* what is neither an option nor after "--" */

@@ -19,7 +19,8 @@ static struct trial try_engine(const struct engine_kind *kind, const struct sele
     struct engine_options options = {selection, trigger, .starts_paused = true};
     g_autoptr(GError) error = NULL;
     owned(engine) engine = engine_new(kind, &options, pipeline, &error);
-    return (struct trial){kind->name, engine ? NULL : g_intern_string(error->message), engine && engine->has_kernel_frames};
+    return (struct trial){kind->name, engine ? NULL : g_intern_string(error->message),
+                          engine && engine->has_kernel_frames};
 }
 
 static bool examine(struct checkup *checkup, GError **error)
@@ -30,7 +31,8 @@ static bool examine(struct checkup *checkup, GError **error)
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     struct selection selection = {SELECT_COMMAND, g_array_append_val(pids, subject.pid)};
     owned(profile) profile = profile_new();
-    owned(pipeline) pipeline = pipeline_new(profile, &(struct pipeline_options){.max_depth = DEFAULT_DEPTH});
+    owned(pipeline) pipeline =
+        pipeline_new(profile, &(struct pipeline_options){.max_depth = DEFAULT_DEPTH});
     for (size_t i = 0; i < G_N_ELEMENTS(checkup->engines); i++)
         checkup->engines[i] = try_engine(engine_kinds[i], &selection, triggers, pipeline);
     const struct trigger *counter = triggers;
@@ -47,7 +49,8 @@ static int run(char **argv)
 {
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    if (cli_parse(&doctor_command, argv, (GOptionEntry[]){G_OPTION_ENTRY_NULL}, NULL, &operands, &error) &&
+    if (cli_parse(&doctor_command, argv, (GOptionEntry[]){G_OPTION_ENTRY_NULL}, NULL, &operands,
+                  &error) &&
         (operands.words[0] || operands.after_dashes))
         fail(&error, "it takes no operands");
     if (error)

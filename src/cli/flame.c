@@ -81,7 +81,7 @@ static int run(char **argv)
     struct input input = {.debug_directories = target.debug_directories};
     if (!check_name(path, &error) ||
         !(target_is_given(&target, &operands) ? target_finish(&target, &operands, &error)
-                                : input_finish(&input, &operands, &error)))
+                                              : input_finish(&input, &operands, &error)))
         return cli_misused(&flame_command, error);
     return input.path ? draw_file(&input, path, target.is_quiet) : draw_target(&target, path);
 }
@@ -92,7 +92,7 @@ const struct cli_command flame_command = {
     .summary = "Draw a flame graph of a target or of a recording",
     .examples = "Examples:\n"
                 "  wick flame -- ./server --port 80\n"
- "  wick flame -p 4242 -d 30\n"
+                "  wick flame -p 4242 -d 30\n"
                 "  wick flame profile.wick -o flame.svg\n",
     .run = run,
 };

@@ -30,8 +30,8 @@ const struct cli_command record_command = {
     .summary = "Record the call stacks of a command, of processes or of the whole machine",
     .examples = "Examples:\n"
                 "  wick record -- make -j8\n"
- "  wick record -e wall -p 4242 -d 30\n"
- "  sudo wick record -a -d 10\n"
+                "  wick record -e wall -p 4242 -d 30\n"
+                "  sudo wick record -a -d 10\n"
                 "  sudo wick record -F 5000 --user $USER -o test.wick -- ./test\n",
     .run = run,
 };

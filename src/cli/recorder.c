@@ -194,7 +194,8 @@ static void handle_events(struct recorder *recorder)
 {
     struct sampler *sampler = recorder->sampler;
     while (!recorder->has_ended) {
-        switch (recorder->command ? command_next_event(recorder->command) : vigil_next_event(recorder->vigil)) {
+        switch (recorder->command ? command_next_event(recorder->command)
+                                  : vigil_next_event(recorder->vigil)) {
         case COMMAND_NO_EVENT:
             return;
         case COMMAND_ENDED:
@@ -216,7 +217,8 @@ static void run(struct recorder *recorder)
     struct engine *engine = recorder->sampler->engine;
     int signals = recorder->command ? command_fd(recorder->command) : vigil_fd(recorder->vigil);
     u64 began = clock_now(), tick = 0, flushed_tick = 0;
-    for (u64 timeout; (recorder->writer || recorder->keeps_samples) && (timeout = sampler_follow_schedule(recorder->sampler));) {
+    for (u64 timeout; (recorder->writer || recorder->keeps_samples) &&
+                      (timeout = sampler_follow_schedule(recorder->sampler));) {
         u64 now = clock_now(), next = began + (tick + 1) * TICK;
         timeout = MIN(timeout, locator_patience(pipeline_locator(recorder->pipeline)));
         if (engine->kind->wait(engine, signals, MIN(timeout, next - MIN(now, next))))
@@ -250,7 +252,8 @@ static void *run_and_stop(void *context)
 static void correct_cpu_time(struct recorder *recorder)
 {
     struct facts *facts = &recorder->result->profile->facts;
-    if (recorder->selection.kind == SELECT_COMMAND && !recorder->sampler->was_paused && !recorder->target->delay)
+    if (recorder->selection.kind == SELECT_COMMAND && !recorder->sampler->was_paused &&
+        !recorder->target->delay)
         facts->cpu_time = MAX(facts->cpu_time, command_end(recorder->command).cpu_time);
 }
 

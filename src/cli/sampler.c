@@ -12,18 +12,22 @@ static void say_refusals(const struct sampler *sampler)
     }
     cli_say("no engine can do this here (see 'wick doctor')");
     for (guint i = 0; i < sampler->refusals->len; i++)
-        cli_say("  %s: %s", engine_kinds[i]->name, i && g_str_equal(reasons[i], reasons[i - 1]) ? "the same" : reasons[i]);
+        cli_say("  %s: %s", engine_kinds[i]->name,
+                i && g_str_equal(reasons[i], reasons[i - 1]) ? "the same" : reasons[i]);
 }
 
 struct sampler *sampler_new(const struct target *target, const struct selection *selection,
                             struct pipeline *pipeline)
 {
     owned(sampler) sampler = g_new(struct sampler, 1);
-    *sampler = (struct sampler){.target = target, .pipeline = pipeline, .refusals = g_ptr_array_new_with_free_func(g_free)};
-    struct engine_options options = {selection, target->trigger, (u32)target->frequency, (u64)target->period,
-                                     target->keeps_idle, target->delay, target->cross_checks};
+    *sampler = (struct sampler){
+        .target = target, .pipeline = pipeline, .refusals = g_ptr_array_new_with_free_func(g_free)};
+    struct engine_options options = {
+        selection,          target->trigger, (u32)target->frequency, (u64)target->period,
+        target->keeps_idle, target->delay,   target->cross_checks};
     const struct engine_kind *const only[] = {target->engine, NULL};
-    for (const struct engine_kind *const *kind = target->engine ? only : engine_kinds; *kind && !sampler->engine; kind++) {
+    for (const struct engine_kind *const *kind = target->engine ? only : engine_kinds;
+         *kind && !sampler->engine; kind++) {
         g_autoptr(GError) error = NULL;
         if (!(sampler->engine = engine_new(*kind, &options, pipeline, &error)))
             g_ptr_array_add(sampler->refusals, g_strdup(error->message));
@@ -34,7 +38,8 @@ struct sampler *sampler_new(const struct target *target, const struct selection 
     }
     locator_prepare_libc(pipeline_locator(pipeline));
     struct profile *profile = pipeline_profile(pipeline);
-    bool has_rate = trigger_is_time(target->trigger) || (target->trigger->type == PERF_TYPE_HARDWARE && !target->period);
+    bool has_rate = trigger_is_time(target->trigger) ||
+                    (target->trigger->type == PERF_TYPE_HARDWARE && !target->period);
     profile->facts.engine = profile_add_string(profile, sampler->engine->kind->name);
     profile->facts.frequency = has_rate ? sampler->engine->options.frequency : 0;
     profile->facts.start_time = clock_read(CLOCK_REALTIME);
@@ -64,7 +69,8 @@ void sampler_set(struct sampler *sampler, bool is_on)
     if (!sampler->has_begun) {
         const struct trigger *trigger = sampler->target->trigger;
         pipeline_profile(sampler->pipeline)->facts.start_time = clock_read(CLOCK_REALTIME);
-        pipeline_begin(sampler->pipeline, trigger->name, trigger->unit, sampler->began = clock_now());
+        pipeline_begin(sampler->pipeline, trigger->name, trigger->unit,
+                       sampler->began = clock_now());
     }
     sampler->has_begun = true;
     sampler->is_on = is_on;
@@ -100,7 +106,8 @@ void sampler_note_facts(struct sampler *sampler, bool is_thorough)
     if (!is_thorough)
         return;
     struct engine_counts counts = count(sampler);
-    facts->cpu_time = sampler->cpu_time + (sampler->is_on ? counts.cpu_time - sampler->cpu_time_at_resume : 0);
+    facts->cpu_time =
+        sampler->cpu_time + (sampler->is_on ? counts.cpu_time - sampler->cpu_time_at_resume : 0);
     facts->lost = counts.lost_samples;
 }
 
@@ -108,13 +115,16 @@ void sampler_note_facts(struct sampler *sampler, bool is_thorough)
 static void say_what_is_missing(const struct sampler *sampler)
 {
     const struct engine *engine = sampler->engine;
-    const char *gain = engine->kind == &ptrace_engine ? "kernel frames, and more samples at less cost"
-                       : engine->has_kernel_frames    ? "stacks over 64 KB and the shortest processes"
-                                                      : "time in the kernel, stacks over 64 KB and the shortest processes";
+    const char *gain = engine->kind == &ptrace_engine
+                           ? "kernel frames, and more samples at less cost"
+                       : engine->has_kernel_frames
+                           ? "stacks over 64 KB and the shortest processes"
+                           : "time in the kernel, stacks over 64 KB and the shortest processes";
     if (geteuid())
         cli_say("  by the %s engine; sudo would add %s", engine->kind->name, gain);
     else
-        cli_say("  by the %s engine; bpf would add %s (see 'wick doctor')", engine->kind->name, gain);
+        cli_say("  by the %s engine; bpf would add %s (see 'wick doctor')", engine->kind->name,
+                gain);
 }
 
 void sampler_summarise(const struct sampler *sampler)

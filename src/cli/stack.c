@@ -7,6 +7,7 @@ static bool write_stacks(u32 pid, const struct pipeline_options *options, GError
 {
     owned(profile) profile = profile_new();
     owned(pipeline) pipeline = pipeline_new(profile, options);
+    locator_prepare_libc(pipeline_locator(pipeline));
     g_autoptr(GError) refusal = NULL;
     g_autoptr(GArray) threads = dump_threads(pid, pipeline, &refusal);
     if (!threads) {
@@ -36,7 +37,8 @@ static int run(char **argv)
 {
     g_auto(GStrv) directories = NULL;
     int max_depth = DEFAULT_DEPTH;
-    const GOptionEntry options[] = {MAX_DEPTH_OPTION(&max_depth), DEBUG_DIR_OPTION(&directories), G_OPTION_ENTRY_NULL};
+    const GOptionEntry options[] = {MAX_DEPTH_OPTION(&max_depth), DEBUG_DIR_OPTION(&directories),
+                                    G_OPTION_ENTRY_NULL};
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
     u32 pid = 0;
@@ -49,7 +51,8 @@ static int run(char **argv)
         return cli_misused(&stack_command, error);
 
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    struct pipeline_options unwinding = {(u32)max_depth, false, {directories, NULL}};
+    struct pipeline_options unwinding = {
+        (u32)max_depth, false, {directories, NULL}, .is_urgent = true};
     return selection_add_process(&selection, pid, &error) && write_stacks(pid, &unwinding, &error)
                ? EXIT_SUCCESS
                : cli_fail(error, STATUS_FAILURE);

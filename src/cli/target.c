@@ -24,13 +24,17 @@ void target_init(struct target *target)
                  "Sample what is in this cgroup or below it", "PATH"},
                 {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &target->is_machine,
                  "Sample the whole machine", NULL},
-                {"idle", 0, 0, G_OPTION_ARG_NONE, &target->keeps_idle, "With -a, keep idle time", NULL},
-                {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &target->seconds, "Sample for this long", "SECONDS"},
-                {"delay", 0, 0, G_OPTION_ARG_DOUBLE, &target->delay_seconds, "Wait this long before sampling", "SECONDS"},
+                {"idle", 0, 0, G_OPTION_ARG_NONE, &target->keeps_idle, "With -a, keep idle time",
+                 NULL},
+                {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &target->seconds, "Sample for this long",
+                 "SECONDS"},
+                {"delay", 0, 0, G_OPTION_ARG_DOUBLE, &target->delay_seconds,
+                 "Wait this long before sampling", "SECONDS"},
                 {"frequency", 'F', 0, G_OPTION_ARG_INT, &target->frequency,
                  "Take this many samples a second (999; 250 by ptrace)", "HZ"},
                 {"event", 'e', 0, G_OPTION_ARG_FILENAME, &target->event,
-                 "What to sample: cpu, wall, off-cpu, page-faults, context-switches, cycles...", "EVENT"},
+                 "What to sample: cpu, wall, off-cpu, page-faults, context-switches, cycles...",
+                 "EVENT"},
                 {"period", 'c', 0, G_OPTION_ARG_INT, &target->period,
                  "Of an event that is not time, sample one in this many", "COUNT"},
                 {"engine", 0, 0, G_OPTION_ARG_FILENAME, &target->engine_name,
@@ -91,11 +95,15 @@ static bool check_selection(struct target *target, const struct operands *operan
 {
     target->argv = operands->after_dashes;
     if (operands->words[0] && count_selections(target))
-        return fail(error, "'%s' is one operand too many: a command goes after '--', and process ids are joined by commas", operands->words[0]);
+        return fail(error,
+                    "'%s' is one operand too many: a command goes after '--', and process ids are "
+                    "joined by commas",
+                    operands->words[0]);
     if (operands->words[0] || (target->argv && !target->argv[0]))
         return fail(error, "the command to run goes after '--'");
     if (!target_is_given(target, operands))
-        return fail(error, "say what to sample: the command to run goes after '--', or give -p PID, --cgroup PATH or -a");
+        return fail(error, "say what to sample: the command to run goes after '--', or give -p "
+                           "PID, --cgroup PATH or -a");
     if (count_selections(target) > 1)
         return fail(error, "-p, --cgroup and -a do not go together");
     if (target->user && !target->argv)
@@ -109,7 +117,8 @@ static bool check_times(struct target *target, GError **error)
 {
     bool has_end = target->seconds != NOT_GIVEN;
     if (has_end && !(target->seconds > 0 && target->seconds <= SECONDS_MAX))
-        return fail(error, "-d takes a number of seconds that is above 0, and at most %d", SECONDS_MAX);
+        return fail(error, "-d takes a number of seconds that is above 0, and at most %d",
+                    SECONDS_MAX);
     if (!(target->delay_seconds >= 0 && target->delay_seconds <= SECONDS_MAX))
         return fail(error, "--delay takes a number of seconds from 0 to %d", SECONDS_MAX);
     target->duration = has_end ? MAX((u64)(target->seconds * SECOND), 1) : 0;
@@ -138,7 +147,8 @@ static bool choose_event(struct target *target, GError **error)
         return false;
     const struct trigger *trigger = target->trigger = &triggers[choice];
     if (target->period && trigger_is_time(trigger))
-        return fail(error, "-c is for events that are counted: the rate of %s is set by -F", trigger->name);
+        return fail(error, "-c is for events that are counted: the rate of %s is set by -F",
+                    trigger->name);
     return true;
 }
 
@@ -148,8 +158,10 @@ bool target_finish(struct target *target, const struct operands *operands, GErro
     if (!check_selection(target, operands, error) || !check_times(target, error) ||
         !choose_event(target, error) ||
         !cli_check_range("--max-depth", target->max_depth, DEPTH_MAX, error) ||
-        !cli_choose("--engine", target->engine_name, (const char *[]){"auto", "bpf", "perf", "ptrace", NULL}, &engine, error) ||
-        !cli_choose("--unwind", target->unwind, (const char *[]){"auto", "fp", NULL}, &unwind, error))
+        !cli_choose("--engine", target->engine_name,
+                    (const char *[]){"auto", "bpf", "perf", "ptrace", NULL}, &engine, error) ||
+        !cli_choose("--unwind", target->unwind, (const char *[]){"auto", "fp", NULL}, &unwind,
+                    error))
         return false;
     target->engine = engine ? engine_kinds[engine - 1] : NULL;
     target->only_frame_pointers = unwind;

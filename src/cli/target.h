@@ -11,8 +11,11 @@ enum {
     DEPTH_MAX = 131072, /* such a sample takes an eighth of the smallest ring */
 };
 
-#define MAX_DEPTH_OPTION(variable) \
-    {"max-depth", 0, 0, G_OPTION_ARG_INT, variable, "Keep this many of a stack's innermost frames (4096)", "FRAMES"}
+#define MAX_DEPTH_OPTION(variable)                                          \
+    {                                                                       \
+        "max-depth", 0, 0, G_OPTION_ARG_INT, variable,                      \
+            "Keep this many of a stack's innermost frames (4096)", "FRAMES" \
+    }
 
 struct target {
     /* As they were given. */

@@ -44,8 +44,8 @@ static const char *way_to_gain(const char *capability)
 {
     if (geteuid() != 0)
         return USE_SUDO;
-    g_autofree char *text = g_strdup_printf(
-        "give wick CAP_%s, as 'docker run --cap-add %s' does", capability, capability);
+    g_autofree char *text = g_strdup_printf("give wick CAP_%s, as 'docker run --cap-add %s' does",
+                                            capability, capability);
     return g_intern_string(text);
 }
 
@@ -90,8 +90,10 @@ static bool fail_for_filter(GError **error, const char *call, const char *capabi
 
 static bool fail_for_policy(GError **error, const char *what)
 {
-    return fail(error, "a security module, such as AppArmor, SELinux or lockdown, refuses %s: "
-                       "'dmesg' may say which", what);
+    return fail(error,
+                "a security module, such as AppArmor, SELinux or lockdown, refuses %s: "
+                "'dmesg' may say which",
+                what);
 }
 
 bool access_fail_to_inspect(GError **error, u32 pid)
@@ -112,29 +114,37 @@ bool access_fail_to_trace(GError **error, u32 pid)
         return fail(error, "%u is a kernel thread, which cannot be traced", pid);
     u64 tracer = tasks_read_field(pid, "TracerPid:", 10, 0);
     if (tracer)
-        return fail(error, "process %u is being traced by process %llu, and can have only one tracer", pid, tracer);
+        return fail(error,
+                    "process %u is being traced by process %llu, and can have only one tracer", pid,
+                    tracer);
     const char *obstacle = find_obstacle(pid);
     if (obstacle)
         return fail_for_obstacle(error, pid, obstacle);
     if (access.ptrace_scope >= 3)
-        return fail(error, "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next boot");
+        return fail(error,
+                    "kernel.yama.ptrace_scope is 3, which forbids ptrace until the next boot");
     int allowed = status.parent == (u32)getpid();
     if (access.ptrace_scope > allowed && !access_has(&access, CAP_SYS_PTRACE))
-        return fail(error, "kernel.yama.ptrace_scope is %d: %s, or 'sudo sysctl kernel.yama.ptrace_scope=%d'",
-                    access.ptrace_scope, way_to_gain("SYS_PTRACE"), allowed);
+        return fail(
+            error,
+            "kernel.yama.ptrace_scope is %d: %s, or 'sudo sysctl kernel.yama.ptrace_scope=%d'",
+            access.ptrace_scope, way_to_gain("SYS_PTRACE"), allowed);
     if (access.has_seccomp_filter)
         return fail_for_filter(error, "ptrace", "SYS_PTRACE");
     errno = code;
-    return code == EPERM || code == EACCES ? fail_for_policy(error, "ptrace") : fail_errno(error, "ptrace failed");
+    return code == EPERM || code == EACCES ? fail_for_policy(error, "ptrace")
+                                           : fail_errno(error, "ptrace failed");
 }
 
 bool access_check_bpf(GError **error)
 {
     struct access access = access_read();
-    if (access_has(&access, CAP_SYS_ADMIN) || (access_has(&access, CAP_BPF) && access_has_perfmon(&access)))
+    if (access_has(&access, CAP_SYS_ADMIN) ||
+        (access_has(&access, CAP_BPF) && access_has_perfmon(&access)))
         return true;
     return fail(error, "BPF takes root, or CAP_BPF and CAP_PERFMON: %s",
-                geteuid() ? USE_SUDO : "give wick both, as 'docker run --cap-add BPF --cap-add PERFMON' does");
+                geteuid() ? USE_SUDO
+                          : "give wick both, as 'docker run --cap-add BPF --cap-add PERFMON' does");
 }
 
 bool access_fail_to_load_bpf(GError **error)
@@ -146,7 +156,9 @@ bool access_fail_to_load_bpf(GError **error)
     if (code == EPERM)
         return fail_for_policy(error, "BPF");
     if (!access.has_btf)
-        return fail(error, "there is no " KERNEL_BTF ": mount /sys, or boot a kernel that was built with CONFIG_DEBUG_INFO_BTF");
+        return fail(error,
+                    "there is no " KERNEL_BTF
+                    ": mount /sys, or boot a kernel that was built with CONFIG_DEBUG_INFO_BTF");
     return fail(error,
                 "the kernel refused wick's BPF programs, which need Linux 6.1 or later: %s "
                 "(WICK_BPF_LOG=1 shows its reasons)",
@@ -171,10 +183,14 @@ static bool fail_for_privilege(GError **error, const struct access *access,
     needed = pid < 0 ? 0 : needed;
     bool has_perfmon = access_has_perfmon(access);
     if (!access_has(access, CAP_SYS_ADMIN) && access->paranoid > (has_perfmon ? 2 : needed)) {
-        static const char *const needs[] = {"watching whole CPUs", "an event in the kernel", "perf_event_open"};
+        static const char *const needs[] = {"watching whole CPUs", "an event in the kernel",
+                                            "perf_event_open"};
         needed = has_perfmon ? 2 : needed;
-        return fail(error, "kernel.perf_event_paranoid is %d, which forbids %s: %s, or 'sudo sysctl kernel.perf_event_paranoid=%d'",
-                    access->paranoid, needs[needed], way_to_gain(access->paranoid > 2 ? "SYS_ADMIN" : "PERFMON"), needed);
+        return fail(error,
+                    "kernel.perf_event_paranoid is %d, which forbids %s: %s, or 'sudo sysctl "
+                    "kernel.perf_event_paranoid=%d'",
+                    access->paranoid, needs[needed],
+                    way_to_gain(access->paranoid > 2 ? "SYS_ADMIN" : "PERFMON"), needed);
     }
     const char *obstacle = pid > 0 ? find_obstacle((u32)pid) : NULL;
     if (obstacle)
@@ -192,9 +208,12 @@ bool access_fail_to_open_event(GError **error, const struct perf_event_attr *att
     if (code == EACCES || code == EPERM)
         return fail_for_privilege(error, &access, attributes, pid);
     if (attributes->type == PERF_TYPE_HARDWARE && (code == ENOENT || code == EOPNOTSUPP))
-        return fail(error, "this machine has no such hardware counter, and most virtual machines have none: use -e cpu");
+        return fail(error, "this machine has no such hardware counter, and most virtual machines "
+                           "have none: use -e cpu");
     if (code == ENOSYS)
         return fail(error, "this kernel was built without perf events");
     errno = code;
-    return fail_errno(error, code == EINVAL ? "perf_event_open, as wick uses it, needs Linux 6.1 or later" : "perf_event_open failed");
+    return fail_errno(error, code == EINVAL
+                                 ? "perf_event_open, as wick uses it, needs Linux 6.1 or later"
+                                 : "perf_event_open failed");
 }

@@ -14,6 +14,8 @@ enum {
     READING_SHARE = 20,
 };
 
+/* Sleepers come by the hundred, and one check does for those that are seen together. */
+#define SLEEPERS_TRUST (200 * 1000ULL)
 #define QUICK_READING (200 * 1000ULL)
 
 struct capture {
@@ -22,6 +24,7 @@ struct capture {
     u64 next_reading;
 
     u32 tid;
+    u64 trust; /* in an earlier check of a mapping */
     struct stack_piece window;
     u8 bytes[WINDOW];
 };
@@ -49,8 +52,9 @@ static const struct stack_piece *fetch(void *context, u64 address)
     return size ? &capture->window : NULL;
 }
 
-static struct snapshot begin(struct capture *capture, u32 tid)
+static struct snapshot begin(struct capture *capture, u32 tid, u64 trust)
 {
+    capture->trust = trust;
     capture->tid = tid;
     capture->window = (struct stack_piece){0};
     return (struct snapshot){.stack = {&capture->window, 1, fetch, capture}};
@@ -69,18 +73,18 @@ static void read_mappings(struct capture *capture, struct process *process)
 static bool rests_on_present_files(const struct capture *capture, const struct process *process,
                                    const struct walk *walk)
 {
-    g_autoptr(GPtrArray) checked = g_ptr_array_new();
+    u64 now = clock_now(), since = now - 1 - capture->trust;
     for (u32 i = 0; i < walk->count; i++) {
         const struct walk_frame *frame = &walk->frames[i];
         if (i && frame->site->code && frame->site->code == frame[-1].site->code)
             continue;
         struct mapping *mapping = process_find_mapping(process, frame_address(frame->frame));
-        if (mapping->is_anonymous || *mapping->path != '/' || g_ptr_array_find(checked, mapping, NULL))
+        if (mapping->is_anonymous || *mapping->path != '/' || mapping->checked_at > since)
             continue;
         if (!procfs_still_maps(capture->tid, mapping) ||
             (mapping->binary && !mapping->is_deleted && !binary_is_at_its_path(mapping->binary)))
             return false;
-        g_ptr_array_add(checked, mapping);
+        mapping->checked_at = now;
     }
     return true;
 }
@@ -95,14 +99,16 @@ static const struct walk *walk_once(struct capture *capture, const struct proces
     return pipeline_unwind(capture->pipeline, process, &stack);
 }
 
-/* Where no records tell of new mappings, the walk is checked against /proc while the thread waits. */
+/* Where no records tell of new mappings, the walk is checked against /proc while the thread waits.
+ */
 static const struct walk *walk_checked(struct capture *capture, struct process *process,
                                        const struct snapshot *snapshot, bool is_32_bit)
 {
     const struct walk *walk = walk_once(capture, process, snapshot, is_32_bit);
     if (process->is_followed)
         return walk;
-    bool may_lack_mapping = walk->cut != CUT_NONE && walk->cut != CUT_DEPTH && walk->cut != CUT_REGISTER_LOST;
+    bool may_lack_mapping =
+        walk->cut != CUT_NONE && walk->cut != CUT_DEPTH && walk->cut != CUT_REGISTER_LOST;
     if (walk->count && !(may_lack_mapping && clock_now() >= capture->next_reading) &&
         rests_on_present_files(capture, process, walk))
         return walk;
@@ -135,14 +141,15 @@ enum glimpse capture_sleeper(struct capture *capture, u32 pid, u32 tid, struct s
     if (!tasks_read_file(pid, tid, "syscall", text, sizeof text))
         return errno == EACCES || errno == EPERM ? GLIMPSE_REFUSED : GLIMPSE_AWAKE;
     u64 time = clock_now();
-    struct snapshot snapshot = begin(capture, tid);
+    struct snapshot snapshot = begin(capture, tid, SLEEPERS_TRUST);
     if (!parse_position(text, &snapshot.registers))
         return GLIMPSE_AWAKE;
 
     /* The kernel's own threads have no user stack. That of a 32-bit program is just below 4 GiB. */
     u64 sp = snapshot.registers.value[REG_SP];
     struct task_status status;
-    bool is_32_bit = sp && sp <= G_MAXUINT32 && tasks_read_status(pid, tid, &status) && status.first_sp <= G_MAXUINT32;
+    bool is_32_bit = sp && sp <= G_MAXUINT32 && tasks_read_status(pid, tid, &status) &&
+                     status.first_sp <= G_MAXUINT32;
     struct process *process = processes_get(capture->processes, pid);
     const struct walk *walk = sp ? walk_checked(capture, process, &snapshot, is_32_bit) : NULL;
     if (!tasks_read_times(pid, tid, &after) || after.turns != before.turns)
@@ -157,7 +164,8 @@ bool capture_image(u32 pid, u32 tid, const struct user_regs_struct *registers,
 {
     /* glibc puts a thread's TLS just above its stack. */
     struct task_status status = {0};
-    u64 top = pid == tid && tasks_read_status(pid, tid, &status) ? status.first_sp + PAGE : registers->fs_base;
+    u64 top = pid == tid && tasks_read_status(pid, tid, &status) ? status.first_sp + PAGE
+                                                                 : registers->fs_base;
     u64 start = registers->rsp - RED_ZONE, size = top - start;
     if (size > IMAGE_MAX)
         return false;
@@ -175,7 +183,7 @@ u32 capture_stopped(struct capture *capture, u32 pid, u32 tid,
 {
     const struct user_regs_struct *from = registers;
     bool is_in_call = (s64)from->orig_rax >= 0 && from->rcx == from->rip;
-    struct snapshot snapshot = begin(capture, tid);
+    struct snapshot snapshot = begin(capture, tid, 0);
     snapshot.registers = (struct registers){
         {from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi, from->rbp, from->rsp,
          from->r8, from->r9, from->r10, from->r11, from->r12, from->r13, from->r14, from->r15,

@@ -156,7 +156,8 @@ static enum command_event check_child(struct command *command)
     waitid(P_PID, (id_t)command->pid, &next, WEXITED | WSTOPPED | WNOHANG | WNOWAIT);
     int status = 0;
     struct rusage usage;
-    if (!next.si_pid || next.si_code == CLD_TRAPPED || wait4(command->pid, &status, WNOHANG | WUNTRACED, &usage) != command->pid)
+    if (!next.si_pid || next.si_code == CLD_TRAPPED ||
+        wait4(command->pid, &status, WNOHANG | WUNTRACED, &usage) != command->pid)
         return COMMAND_NO_EVENT;
     if (WIFSTOPPED(status)) {
         command->stop_signal = WSTOPSIG(status);

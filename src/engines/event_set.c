@@ -54,7 +54,8 @@ static struct perf_event_attr attributes_of(const struct opening *opening, u32 k
     return attributes;
 }
 
-/* `target` is a thread, or -1 for all, or a cgroup's descriptor. One that has gone is no failure. */
+/* `target` is a thread, or -1 for all, or a cgroup's descriptor. One that has gone is no failure.
+ */
 static bool cover(struct opening *opening, int target, GError **error)
 {
     bool is_cgroup = opening->selection->kind == SELECT_CGROUP;
@@ -62,11 +63,15 @@ static bool cover(struct opening *opening, int target, GError **error)
         u32 kind = i % opening->kind_count;
         int cpu = g_array_index(opening->cpus, int, i / opening->kind_count);
         struct perf_event_attr attributes = attributes_of(opening, kind);
-        auto_close int fd = perf_event_open(&attributes, target, cpu, is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+        auto_close int fd =
+            perf_event_open(&attributes, target, cpu, is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
         if (fd < 0 && errno == ENOENT && is_cgroup && attributes.type != PERF_TYPE_HARDWARE)
-            return fail(error, "the perf_event controller is not active in this cgroup: take it out of cgroup version 1, and enable any controller above the cgroup");
+            return fail(error,
+                        "the perf_event controller is not active in this cgroup: take it out of "
+                        "cgroup version 1, and enable any controller above the cgroup");
         if (fd < 0)
-            return errno == ESRCH || access_fail_to_open_event(error, &attributes, is_cgroup ? -1 : target);
+            return errno == ESRCH ||
+                   access_fail_to_open_event(error, &attributes, is_cgroup ? -1 : target);
         u64 id = 0;
         if (!rings_connect(opening->rings, fd, cpu) || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
             return fail_errno(error, "cannot connect a perf event to its ring");
@@ -125,9 +130,12 @@ static bool cover_selection(struct opening *opening, GError **error)
     if (selection->kind == SELECT_PROCESSES)
         return cover_processes(opening, error);
     if (selection->kind != SELECT_CGROUP)
-        return cover(opening, selection->kind == SELECT_COMMAND ? g_array_index(selection->pids, int, 0) : -1, error);
+        return cover(
+            opening,
+            selection->kind == SELECT_COMMAND ? g_array_index(selection->pids, int, 0) : -1, error);
     auto_close int folder = open(selection->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return folder >= 0 ? cover(opening, folder, error) : fail_errno(error, "cannot open %s", selection->cgroup);
+    return folder >= 0 ? cover(opening, folder, error)
+                       : fail_errno(error, "cannot open %s", selection->cgroup);
 }
 
 struct event_set *event_set_open(const struct selection *selection,

@@ -28,7 +28,8 @@ int perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsi
     attributes->size = sizeof *attributes;
     attributes->use_clockid = true;
     attributes->clockid = CLOCK_MONOTONIC;
-    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1,
+                        flags | PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The list looks like "0-3,5". */
@@ -67,9 +68,11 @@ static bool add_ring(struct rings *rings, int cpu, bool *is_too_large, GError **
     auto_close int owner = perf_event_open(&attributes, getpid(), cpu, 0);
     if (owner < 0)
         return access_fail_to_open_event(error, &attributes, 0);
-    if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, owner, &(struct epoll_event){.events = EPOLLIN}) != 0)
+    if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, owner, &(struct epoll_event){.events = EPOLLIN}) !=
+        0)
         return fail_errno(error, "cannot watch a perf ring");
-    void *memory = mmap(NULL, (size_t)getpagesize() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, owner, 0);
+    void *memory = mmap(NULL, (size_t)getpagesize() + rings->size, PROT_READ | PROT_WRITE,
+                        MAP_SHARED, owner, 0);
     *is_too_large = memory == MAP_FAILED;
     if (*is_too_large)
         return access_fail_to_map_ring(error);
@@ -144,7 +147,8 @@ size_t rings_drain(struct rings *rings, guint index, record_taker *take, void *c
     while (tail < head) {
         /* Records are aligned to 8 bytes, so a header never wraps. */
         size_t offset = tail % rings->size, before_end = rings->size - offset;
-        struct bytes record = {data + offset, ((const struct perf_event_header *)(data + offset))->size};
+        struct bytes record = {data + offset,
+                               ((const struct perf_event_header *)(data + offset))->size};
         if (record.size > before_end) {
             memcpy(rings->joined, record.data, before_end);
             memcpy(rings->joined + before_end, data, record.size - before_end);

@@ -48,7 +48,8 @@ static void *keep(void *context)
     /* The first call gives this thread its own copy of the table. */
     unsigned next = 0;
     for (guint i = 0; i <= keeper->items->len; i++) {
-        unsigned kept = i < keeper->items->len ? g_array_index(keeper->items, struct item, i).fd : ~0U;
+        unsigned kept =
+            i < keeper->items->len ? g_array_index(keeper->items, struct item, i).fd : ~0U;
         if (next < kept)
             close_range(next, kept - 1, CLOSE_RANGE_UNSHARE);
         next = kept + 1;

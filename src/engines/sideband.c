@@ -37,7 +37,8 @@ static struct event_set *open_events(const struct sideband *sideband, GError **e
     };
     /* A process may leave a cgroup, map other code, and come back. */
     static const struct selection machine = {SELECT_MACHINE};
-    const struct selection *watched = selection_is_wide(sideband->selection) ? &machine : sideband->selection;
+    const struct selection *watched =
+        selection_is_wide(sideband->selection) ? &machine : sideband->selection;
     return event_set_open(watched, &attributes, 1, sideband->rings, error);
 }
 
@@ -93,10 +94,12 @@ void sideband_drain(struct sideband *sideband)
 {
     sideband->read_until = clock_now();
     for (guint i = 0; i < rings_count(sideband->rings); i++) {
-        if (rings_drain(sideband->rings, i, take_record, sideband) + RECORD_MAX <= rings_size(sideband->rings))
+        if (rings_drain(sideband->rings, i, take_record, sideband) + RECORD_MAX <=
+            rings_size(sideband->rings))
             continue;
         /* The kernel tells of a loss only with the next record that fits, which may never come. */
-        struct change loss = {.time = sideband->last_record_time, .kind = CHANGE_LOST, .until = clock_now()};
+        struct change loss = {
+            .time = sideband->last_record_time, .kind = CHANGE_LOST, .until = clock_now()};
         processes_queue(sideband->processes, &loss);
     }
 }
@@ -118,7 +121,8 @@ void sideband_adopt(struct sideband *sideband, u32 pid)
     processes_adopt(sideband->processes, pid, mappings);
 }
 
-void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid), void *context)
+void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid),
+                          void *context)
 {
     /* Only the records know of orphans, and only /proc of what a loss has made wick forget. */
     g_autoptr(GArray) pids = selection_list(sideband->selection);

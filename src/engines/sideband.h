@@ -23,7 +23,8 @@ struct process *sideband_process_at(struct sideband *sideband, u32 pid, u64 time
 void sideband_adopt(struct sideband *sideband, u32 pid);
 
 /* Calls `visit` for each thread that is selected now. */
-void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid), void *context);
+void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid),
+                          void *context);
 
 /* The CPU time that they have used since it was opened. It takes a system call for each event. */
 u64 sideband_cpu_time(struct sideband *sideband);

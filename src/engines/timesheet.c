@@ -39,8 +39,12 @@ struct timesheet *timesheet_new(struct pipeline *pipeline, struct sideband *side
                                 bool counts_running)
 {
     struct timesheet *sheet = g_new(struct timesheet, 1);
-    *sheet = (struct timesheet){pipeline, sideband, capture_new(pipeline, sideband_processes(sideband)),
-                                period, counts_running, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    *sheet = (struct timesheet){pipeline,
+                                sideband,
+                                capture_new(pipeline, sideband_processes(sideband)),
+                                period,
+                                counts_running,
+                                g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                 g_hash_table_new(NULL, NULL)};
     return sheet;
 }
@@ -86,7 +90,8 @@ static void store(struct timesheet *sheet, const struct account *account, struct
         pipeline_store(sheet->pipeline, &account->task, &sample);
 }
 
-static void pay(struct timesheet *sheet, struct account *account, enum activity activity, u32 stack, u64 time)
+static void pay(struct timesheet *sheet, struct account *account, enum activity activity, u32 stack,
+                u64 time)
 {
     u64 owed = account->owed[activity];
     store(sheet, account, (struct raw_sample){time - owed, owed, stack, activity});
@@ -105,13 +110,15 @@ static void advance(struct timesheet *sheet, struct account *account, u64 time)
         if (activity == ACTIVITY_RUNNABLE || length <= OWED_PERIODS_MAX * sheet->period)
             account->owed[activity] += length;
         else if (covers(sheet, activity))
-            store(sheet, account, (struct raw_sample){start, length, never_caught(sheet), activity});
+            store(sheet, account,
+                  (struct raw_sample){start, length, never_caught(sheet), activity});
         return;
     }
     /* The spells that no look caught were brief, so only a brief one can stand for them. */
     if (length <= 2 * sheet->period)
         pay(sheet, account, activity, spell.stack, start);
-    store(sheet, account, (struct raw_sample){start, length, spell.stack, activity, spell.is_walked_in_kernel});
+    store(sheet, account,
+          (struct raw_sample){start, length, spell.stack, activity, spell.is_walked_in_kernel});
 }
 
 /* As in any sampling, a few periods at the end may have no sample. */
@@ -121,14 +128,15 @@ static void wind_up(struct timesheet *sheet, struct account *account, u64 time)
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++) {
         u32 stack = account->last_stack[activity];
         if (account->owed[activity] > OWED_PERIODS_MAX * sheet->period && covers(sheet, activity))
- stack = never_caught(sheet);
+            stack = never_caught(sheet);
         if (stack)
             pay(sheet, account, activity, stack, time);
     }
     g_hash_table_remove(sheet->unseen, account);
 }
 
-static void change(struct timesheet *sheet, struct account *account, u64 time, enum activity activity)
+static void change(struct timesheet *sheet, struct account *account, u64 time,
+                   enum activity activity)
 {
     advance(sheet, account, time);
     if (activity == ACTIVITY_RUNNING && account->seen.time <= time)
@@ -146,7 +154,8 @@ static void open_account(void *context, u32 pid, u32 tid)
     struct task_status status;
     if (find(sheet, tid) || !tasks_read_status(pid, tid, &status) || task_has_ended(&status))
         return;
-    struct task_label task = process_label(processes_get(sideband_processes(sheet->sideband), pid), tid);
+    struct task_label task =
+        process_label(processes_get(sideband_processes(sheet->sideband), pid), tid);
     struct account *account = find_or_add(sheet, &task, sheet->now);
     change(sheet, account, sheet->now, status.state == 'R' ? ACTIVITY_RUNNING : ACTIVITY_SLEEPING);
 }
@@ -218,14 +227,17 @@ void timesheet_sample(struct timesheet *sheet, const struct task_label *task,
     pay(sheet, account, ACTIVITY_RUNNABLE, sample->stack, sample->time);
 }
 
-/* The look is later than the events so far, and may catch a later spell. advance() sorts that out. */
+/* The look is later than the events so far, and may catch a later spell. advance() sorts that out.
+ */
 static bool look_at(struct timesheet *sheet, struct account *account)
 {
     struct sleeper sleeper;
     u64 began = clock_now();
-    enum glimpse glimpse = capture_sleeper(sheet->capture, account->task.pid, account->task.tid, &sleeper);
+    enum glimpse glimpse =
+        capture_sleeper(sheet->capture, account->task.pid, account->task.tid, &sleeper);
     if (glimpse == GLIMPSE_REFUSED)
-        account->seen = (struct raw_sample){began, .stack = pipeline_missing_stack(sheet->pipeline, CUT_NOT_ALLOWED)};
+        account->seen = (struct raw_sample){
+            began, .stack = pipeline_missing_stack(sheet->pipeline, CUT_NOT_ALLOWED)};
     else if (glimpse == GLIMPSE_TAKEN)
         account->seen = (struct raw_sample){sleeper.time, .stack = sleeper.stack};
     return glimpse != GLIMPSE_AWAKE;
@@ -240,7 +252,8 @@ void timesheet_settle(struct timesheet *sheet, u64 time)
     GHashTableIter each;
     g_hash_table_iter_init(&each, sheet->unseen);
     u64 deadline = clock_now() + LOOKING_MAX;
-    for (struct account *account; g_hash_table_iter_next(&each, (void **)&account, NULL) && clock_now() < deadline;)
+    for (struct account *account;
+         g_hash_table_iter_next(&each, (void **)&account, NULL) && clock_now() < deadline;)
         if (account->seen.time || look_at(sheet, account))
             g_hash_table_iter_remove(&each);
 
@@ -249,7 +262,8 @@ void timesheet_settle(struct timesheet *sheet, u64 time)
     sheet->next_settling = time + LONG_SPELL;
     g_hash_table_iter_init(&each, sheet->accounts);
     for (struct account *account; g_hash_table_iter_next(&each, NULL, (void **)&account);)
-        if (account->seen.time && account->seen.time <= time && account->since + LONG_SPELL / 2 < time)
+        if (account->seen.time && account->seen.time <= time &&
+            account->since + LONG_SPELL / 2 < time)
             advance(sheet, account, time);
 }
 

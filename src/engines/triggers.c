@@ -2,10 +2,18 @@
 
 #include "base/clock.h"
 
-#define TIME(name, running, waiting) \
-    {name, "nanoseconds", running, waiting, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}
-#define SOFTWARE(name, config) {name, name, false, false, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config}
-#define HARDWARE(name, config) {name, name, false, false, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config}
+#define TIME(name, running, waiting)                                                       \
+    {                                                                                      \
+        name, "nanoseconds", running, waiting, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK \
+    }
+#define SOFTWARE(name, config)                                               \
+    {                                                                        \
+        name, name, false, false, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config \
+    }
+#define HARDWARE(name, config)                                               \
+    {                                                                        \
+        name, name, false, false, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config \
+    }
 
 const struct trigger triggers[] = {
     TIME("cpu", true, false),

@@ -14,7 +14,8 @@ struct vigil {
 
 struct vigil *vigil_new(const struct selection *selection, GError **error)
 {
-    static const int taken[] = {SIGINT, SIGTERM, SIGUSR1, SIGTSTP, SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU};
+    static const int taken[] = {SIGINT,  SIGTERM, SIGUSR1, SIGTSTP,
+                                SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
@@ -25,7 +26,8 @@ struct vigil *vigil_new(const struct selection *selection, GError **error)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
 
-    struct vigil vigil = {selection, signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), clock_now()};
+    struct vigil vigil = {selection, signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
+                          clock_now()};
     if (vigil.signals >= 0)
         return g_memdup2(&vigil, sizeof vigil);
     fail_errno(error, "cannot take over signals");

@@ -1,4 +1,5 @@
-/* What stands in for a command where wick launches none: its own signals, and the processes of -p. */
+/* What stands in for a command where wick launches none: its own signals, and the processes of -p.
+ */
 #pragma once
 
 #include "engines/command.h"

@@ -6,6 +6,7 @@
 
 enum {
     BLOCK = 8192,
+    WORTH_A_THREAD = 1 << 20,
     COMPRESSION_ZSTD = 2,
     /* The most that deflate can do, and far more than zstd does with real debug data. */
     RATIO_MAX = 1032,
@@ -50,6 +51,7 @@ void lazy_section_init(struct lazy_section *lazy, const struct object *object, E
 
 void lazy_section_clear(struct lazy_section *lazy)
 {
+    g_clear_pointer(&lazy->unpacker, g_thread_join);
     if (lazy->data)
         munmap(lazy->data, lazy->size);
     g_free(lazy->is_block_read);
@@ -90,6 +92,20 @@ static bool decompress(struct lazy_section *lazy)
     return is_done;
 }
 
+/* Returns the section if that worked. */
+static void *unpack(void *context)
+{
+    struct lazy_section *lazy = context;
+    lazy->data = reserve(lazy->size, lazy->compression);
+    return lazy->data && (!lazy->compression || decompress(lazy)) ? lazy : NULL;
+}
+
+void lazy_section_prefetch(struct lazy_section *lazy)
+{
+    if (lazy->compression && lazy->size >= WORTH_A_THREAD && !lazy->unpacker && !lazy->data)
+        lazy->unpacker = g_thread_new("wick-unpack", unpack, lazy);
+}
+
 static bool read_blocks(struct lazy_section *lazy, u64 first, u64 end)
 {
     while (first < end && lazy->is_block_read[first])
@@ -108,9 +124,8 @@ static bool read_blocks(struct lazy_section *lazy, u64 first, u64 end)
 
 static bool make_present(struct lazy_section *lazy, u64 offset, u64 size)
 {
-    if (!lazy->data) {
-        lazy->data = reserve(lazy->size, lazy->compression);
-        if (!lazy->data || (lazy->compression && !decompress(lazy))) {
+    if (lazy->unpacker || !lazy->data) {
+        if (!(lazy->unpacker ? g_thread_join(g_steal_pointer(&lazy->unpacker)) : unpack(lazy))) {
             lazy_section_clear(lazy);
             return false;
         }

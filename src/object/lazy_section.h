@@ -16,12 +16,16 @@ struct lazy_section {
     u32 compression;
     u8 *data;
     u8 *is_block_read;
+    GThread *unpacker;
 };
 
 /* Leaves the section empty if it is damaged, or larger than 4 GiB. */
 void lazy_section_init(struct lazy_section *lazy, const struct object *object, Elf *elf,
                        const struct section *section);
 void lazy_section_clear(struct lazy_section *lazy);
+
+/* Starts to decompress a large section on another thread. The struct must not move after that. */
+void lazy_section_prefetch(struct lazy_section *lazy);
 
 /*
  * A cursor on up to `size` bytes from `offset`, whose offsets count from the section's start. It is

@@ -32,7 +32,7 @@ struct locator {
     struct namer *namer;
     struct jit_locator *jit;
     GPtrArray *notes;
- bool has_libc;
+    bool has_libc;
     struct kernel_part core, loaded;
     kernel_namer *name_in_kernel;
     void *kernel_context;
@@ -42,9 +42,9 @@ struct locator {
 void locator_prepare_libc(struct locator *locator)
 {
     if (locator->has_libc)
- return;
- locator->has_libc = true;
- const void *libraries[] = {(const void *)getauxval(AT_BASE), gnu_get_libc_version()};
+        return;
+    locator->has_libc = true;
+    const void *libraries[] = {(const void *)getauxval(AT_BASE), gnu_get_libc_version()};
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
         const struct binary *binary = binaries_open_own(locator->binaries, libraries[i]);
         if (binary)
@@ -52,14 +52,15 @@ void locator_prepare_libc(struct locator *locator)
     }
 }
 
-struct locator *locator_new(struct profile *profile, const struct debug_options *options)
+struct locator *locator_new(struct profile *profile, const struct debug_options *options,
+                            bool is_urgent)
 {
     struct locator *locator = g_new0(struct locator, 1);
     locator->profile = profile;
     locator->binaries = binaries_new(options);
     locator->jit = jit_locator_new(profile);
     locator->notes = g_ptr_array_new_with_free_func(g_free);
-    locator->namer = namer_new();
+    locator->namer = namer_new(!is_urgent);
     return locator;
 }
 

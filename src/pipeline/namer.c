@@ -24,6 +24,7 @@ struct batch {
 struct namer {
     GThread *thread;
     pid_t thread_id;
+    bool gives_way;
     /* Batches go to the thread and come back answered. An empty one tells it to end. */
     GAsyncQueue *questions, *answers;
     struct batch *unsent;
@@ -68,7 +69,8 @@ static void answer(struct namer *namer, struct request *request, GArray *frames)
 static void *work(void *context)
 {
     struct namer *namer = context;
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+    if (namer->gives_way)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     g_atomic_int_set(&namer->thread_id, gettid());
     struct batch *batch = NULL;
     while ((batch = g_async_queue_pop(namer->questions))->requests->len) {
@@ -81,10 +83,11 @@ static void *work(void *context)
     return NULL;
 }
 
-struct namer *namer_new(void)
+struct namer *namer_new(bool gives_way)
 {
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
+        .gives_way = gives_way,
         .questions = g_async_queue_new(),
         .answers = g_async_queue_new_full(batch_free),
         .notes = g_ptr_array_new_with_free_func(g_free),

@@ -7,7 +7,8 @@
 #include "process/binary.h"
 #include "profile/profile.h"
 
-struct namer *namer_new(void);
+/* With `gives_way`, its thread has a low priority. */
+struct namer *namer_new(bool gives_way);
 DECLARE_DESTRUCTOR(namer)
 
 /* Has the binary's symbols read soon, before the file can change. It must outlive the namer. */

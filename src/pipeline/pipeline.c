@@ -15,7 +15,7 @@ struct pipeline {
     const struct process *process; /* the one being walked */
 
     struct intern labels;
-    GArray *threads; /* for each label, the profile's id */
+    GArray *threads;                            /* for each label, the profile's id */
     u32 cuts[CUT_COUNT], waits[ACTIVITY_COUNT]; /* locations */
     u32 event;
     u64 start_time;
@@ -43,7 +43,7 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     pipeline->profile = profile;
     pipeline->options = *options;
-    pipeline->locator = locator_new(profile, &pipeline->options.debug);
+    pipeline->locator = locator_new(profile, &pipeline->options.debug, options->is_urgent);
     pipeline->walk = (struct walk){.resolve = resolve,
                                    .memory = {read_memory, pipeline},
                                    .context = pipeline,
@@ -145,7 +145,8 @@ static u32 find_thread(struct pipeline *pipeline, const struct task_label *task)
 {
     u32 id = intern_add(&pipeline->labels, *task);
     if (id == pipeline->threads->len) {
-        struct thread thread = {task->pid, task->tid, add_task_name(pipeline->profile, &task->name), 0};
+        struct thread thread = {task->pid, task->tid, add_task_name(pipeline->profile, &task->name),
+                                0};
         thread.process_name = add_task_name(pipeline->profile, &task->process_name);
         u32 added = profile_add_thread(pipeline->profile, thread);
         g_array_append_val(pipeline->threads, added);
@@ -225,9 +226,11 @@ bool pipeline_passes_through(struct pipeline *pipeline, const struct kernel_stac
 {
     const struct profile *profile = pipeline->profile;
     for (u32 i = 0; i < kernel->count; i++) {
-        u32 frame = profile_frame_of(profile, locator_kernel_location(pipeline->locator, kernel->frames[i]));
+        u32 frame = profile_frame_of(profile,
+                                     locator_kernel_location(pipeline->locator, kernel->frames[i]));
         for (const char *const *prefix = prefixes; *prefix; prefix++)
-            if (g_str_has_prefix(profile_string(profile, profile_frame(profile, frame)->name), *prefix))
+            if (g_str_has_prefix(profile_string(profile, profile_frame(profile, frame)->name),
+                                 *prefix))
                 return true;
     }
     return false;
@@ -237,7 +240,8 @@ static u32 add_wait(struct pipeline *pipeline, u32 stack, enum activity activity
 {
     u32 *location = &pipeline->waits[activity];
     if (!*location)
-        *location = profile_add_wait(pipeline->profile, activity == ACTIVITY_SLEEPING ? "sleeping" : "waiting for a CPU");
+        *location = profile_add_wait(
+            pipeline->profile, activity == ACTIVITY_SLEEPING ? "sleeping" : "waiting for a CPU");
     return profile_add_stack(pipeline->profile, (struct stack){stack, *location});
 }
 
@@ -246,7 +250,9 @@ void pipeline_store(struct pipeline *pipeline, const struct task_label *task,
 {
     struct sample stored = {.time = sample->time - MIN(sample->time, pipeline->start_time),
                             .weight = sample->weight,
-                            .stack = sample->activity == ACTIVITY_RUNNING ? sample->stack : add_wait(pipeline, sample->stack, sample->activity),
+                            .stack = sample->activity == ACTIVITY_RUNNING
+                                         ? sample->stack
+                                         : add_wait(pipeline, sample->stack, sample->activity),
                             .thread = find_thread(pipeline, task),
                             .event = pipeline->event,
                             .flags = sample->is_walked_in_kernel ? SAMPLE_WALKED_IN_KERNEL : 0};

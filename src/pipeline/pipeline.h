@@ -7,6 +7,7 @@ struct pipeline_options {
     u32 max_depth;
     bool only_frame_pointers;
     struct debug_options debug;
+    bool is_urgent; /* someone is waiting for the names from the start */
 };
 
 /* What is known of a sample's user stack: frames that compact rules found, a snapshot, or both. */
@@ -55,8 +56,8 @@ const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct proce
                                    const struct raw_stack *stack);
 
 /*
- * The profile's id for a stack that was seen at `time`. `walk` is NULL for a thread that has no user
- * stack, as in exit or execve, and `kernel` is NULL for one that has no kernel frames.
+ * The profile's id for a stack that was seen at `time`. `walk` is NULL for a thread that has no
+ * user stack, as in exit or execve, and `kernel` is NULL for one that has no kernel frames.
  */
 u32 pipeline_stack(struct pipeline *pipeline, const struct process *process, u64 time,
                    const struct walk *walk, const struct kernel_stack *kernel);

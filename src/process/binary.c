@@ -122,5 +122,6 @@ const char *binary_build_id_in(const char *identity)
 
 bool binary_is_at_its_path(const struct binary *binary)
 {
-    return object_is_linked(binary->sources.file.object) && object_is_current(binary->sources.file.object);
+    return object_is_linked(binary->sources.file.object) &&
+           object_is_current(binary->sources.file.object);
 }

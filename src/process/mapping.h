@@ -19,6 +19,8 @@ struct mapping {
     u64 device, inode;
     bool is_anonymous, is_deleted;
 
+    u64 checked_at; /* for the use of those who have to ask /proc whether it is still there */
+
     enum mapping_state state;
     /* Once open: */
     struct binary *binary;

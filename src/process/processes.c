@@ -157,8 +157,9 @@ static void apply(struct processes *processes, const struct change *change)
             map(processes, process, &change->mapping);
         break;
     case CHANGE_EXEC:
-        process = start(processes, change->pid, change->time >= processes->lossy_until,
-                        process && !process->has_generated_code ? process->start_time : change->time);
+        process =
+            start(processes, change->pid, change->time >= processes->lossy_until,
+                  process && !process->has_generated_code ? process->start_time : change->time);
         name_thread(process, change->pid, change->name);
         break;
     case CHANGE_NAME:
@@ -189,7 +190,9 @@ static gboolean is_stale(void *pid, void *pointer, void *now)
 {
     (void)pid;
     const struct process *process = pointer;
-    return !process->is_followed && process->last_seen + (process->has_exited ? AFTERLIFE : UNFOLLOWED_LIFETIME) < *(u64 *)now;
+    return !process->is_followed &&
+           process->last_seen + (process->has_exited ? AFTERLIFE : UNFOLLOWED_LIFETIME) <
+               *(u64 *)now;
 }
 
 void processes_advance(struct processes *processes, u64 time)
@@ -243,7 +246,8 @@ struct process *processes_restart(struct processes *processes, u32 pid)
 static const struct change *pending_change(const struct processes *processes, guint index)
 {
     index += processes->applied;
-    return index < processes->queue->len ? &g_array_index(processes->queue, struct change, index) : NULL;
+    return index < processes->queue->len ? &g_array_index(processes->queue, struct change, index)
+                                         : NULL;
 }
 
 bool processes_may_adopt(const struct processes *processes, u32 pid)
@@ -251,7 +255,8 @@ bool processes_may_adopt(const struct processes *processes, u32 pid)
     const struct change *change = NULL;
     for (guint i = 0; (change = pending_change(processes, i)); i++) {
         bool is_birth = change->kind == CHANGE_FORK && change->parent_pid != change->pid;
-        if (change->kind == CHANGE_LOST || (change->pid == pid && (is_birth || change->kind == CHANGE_EXEC)))
+        if (change->kind == CHANGE_LOST ||
+            (change->pid == pid && (is_birth || change->kind == CHANGE_EXEC)))
             return false;
     }
     return processes->now >= processes->lossy_until;
@@ -292,7 +297,8 @@ struct task_label process_label(const struct process *process, u32 tid)
     const struct task_name *name = g_hash_table_lookup(process->threads, GUINT_TO_POINTER(tid));
     if (!name && tid && tid == process->last_to_exit.tid)
         return process->last_to_exit;
-    struct task_name of_process = *process->name.text ? process->name : (struct task_name){"[exited]"};
+    struct task_name of_process =
+        *process->name.text ? process->name : (struct task_name){"[exited]"};
     return (struct task_label){process->pid, tid, name ? *name : of_process, of_process};
 }
 

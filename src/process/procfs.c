@@ -85,14 +85,15 @@ int procfs_open_root(u32 pid)
 int procfs_open_mapped(u32 pid, const struct mapping *mapping, unsigned way)
 {
     if (way == 0) {
-        g_autofree char *link = g_strdup_printf(MAP_FILE, pid,
-                                                mapping->span.start, mapping->span.end);
+        g_autofree char *link =
+            g_strdup_printf(MAP_FILE, pid, mapping->span.start, mapping->span.end);
         return path_open_regular(AT_FDCWD, link);
     }
     if (way == PROCFS_WAYS_TO_FILE - 1) { /* unlike the first way, this takes no privilege */
         g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
         g_autofree char *target = g_file_read_link(link, NULL);
-        return target && g_str_has_prefix(target, mapping->path) ? path_open_regular(AT_FDCWD, link) : -1;
+        return target && g_str_has_prefix(target, mapping->path) ? path_open_regular(AT_FDCWD, link)
+                                                                 : -1;
     }
     auto_close int root = way == 1 ? procfs_open_root(pid) : AT_FDCWD;
     return path_open_regular(root, mapping->path);

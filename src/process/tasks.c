@@ -118,7 +118,8 @@ bool tasks_read_times(u32 pid, u32 tid, struct task_times *times)
 
 u64 tasks_read_field(u32 pid, const char *key, unsigned base, u64 fallback)
 {
-    g_autofree char *path = pid ? g_strdup_printf("/proc/%u/status", pid) : g_strdup("/proc/self/status");
+    g_autofree char *path =
+        pid ? g_strdup_printf("/proc/%u/status", pid) : g_strdup("/proc/self/status");
     g_autofree char *text = NULL;
     g_autofree char *start = g_strconcat("\n", key, NULL);
     const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, start) : NULL;

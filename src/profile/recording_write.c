@@ -66,7 +66,8 @@ struct cells {
     u64 at[COLUMNS_MAX];
 };
 
-static struct cells cells_of(const struct recording_writer *writer, const struct profile *profile, enum table table, u32 row)
+static struct cells cells_of(const struct recording_writer *writer, const struct profile *profile,
+                             enum table table, u32 row)
 {
     switch (table) {
     case TABLE_MODULES: {
@@ -99,7 +100,8 @@ static struct cells cells_of(const struct recording_writer *writer, const struct
     }
     case TABLE_SAMPLES: {
         const struct sample *sample = profile_sample(profile, row);
-        return (struct cells){{sample->time, sample->weight, sample->stack, sample->thread ? sample->thread + writer->dropped_threads : 0,
+        return (struct cells){{sample->time, sample->weight, sample->stack,
+                               sample->thread ? sample->thread + writer->dropped_threads : 0,
                                sample->event, sample->flags}};
     }
     case TABLE_NOTES:

@@ -51,9 +51,11 @@ static void add_line(struct kallsyms *kallsyms, char *line)
         *tab = '\0';
     /* The kernel takes the first of an address's names, and so does the BPF engine. */
     GArray *entries = kallsyms->entries;
-    if (entries->len && g_array_index(entries, struct entry, entries->len - 1).address == entry.address)
+    if (entries->len &&
+        g_array_index(entries, struct entry, entries->len - 1).address == entry.address)
         return;
-    if (strchr("tTwW", line[TYPE_COLUMN]) && !g_str_equal(name, "_etext") && !g_str_equal(name, "_einittext"))
+    if (strchr("tTwW", line[TYPE_COLUMN]) && !g_str_equal(name, "_etext") &&
+        !g_str_equal(name, "_einittext"))
         entry.name = g_string_chunk_insert(kallsyms->names, name);
     g_array_append_val(entries, entry);
 }
@@ -100,7 +102,8 @@ static const char *find(const struct kallsyms *kallsyms, u64 address)
 
 const char *kallsyms_name(struct kallsyms *kallsyms, u64 address)
 {
-    if (!find(kallsyms, address) && (!kallsyms->read_at || clock_now() - kallsyms->read_at > REREAD_AFTER))
+    if (!find(kallsyms, address) &&
+        (!kallsyms->read_at || clock_now() - kallsyms->read_at > REREAD_AFTER))
         read_list(kallsyms);
     return find(kallsyms, address);
 }

@@ -53,6 +53,7 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
     symbolizer->sources = sources;
     symbolizer->object = object;
+    symbolizer->dwarf = open_dwarf(sources, notes);
     symbolizer->mini = sources->debug.object ? NULL : debugfile_unpack_mini(object);
     symbolizer->elf = object_begin_elf(object);
     symbolizer->debug_elf =
@@ -72,7 +73,6 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
         symbolizer->plt = plt_new(NULL, NULL);
         symbolizer->init = symbolizer->fini = (struct span){0};
     }
-    symbolizer->dwarf = open_dwarf(sources, notes);
     symbolizer->names = g_string_chunk_new(4096);
     symbolizer->demangled = g_hash_table_new(NULL, NULL);
     symbolizer->scratch = g_string_new(NULL);

@@ -26,7 +26,9 @@ static void put_cut(FILE *out, const struct profile *profile, const struct cut_c
 {
     const char *reason = profile_string(profile, cut->reason), *remedy = cut_remedy(reason);
     u32 location = profile_stack(profile, cut->example)->location;
-    u32 frame = profile_module_of(profile, location)->kind == MODULE_WAIT ? 0 : profile_frame_of(profile, location);
+    u32 frame = profile_module_of(profile, location)->kind == MODULE_WAIT
+                    ? 0
+                    : profile_frame_of(profile, location);
     fprintf(out, "%s truncated: %s", format_count(cut->samples).text, reason);
     if (frame) {
         fputs(", as at ", out);
@@ -54,7 +56,8 @@ void summary_write(FILE *out, const struct profile *profile, const struct qualit
         put_cut(out, profile, &g_array_index(quality->cuts, struct cut_count, i));
     }
     if (profile->facts.lost)
-        fputs("wick:   samples were lost because wick could not keep up (lower -F, or raise -c)\n", out);
+        fputs("wick:   samples were lost because wick could not keep up (lower -F, or raise -c)\n",
+              out);
     u64 unsampled = quality_unsampled_time(quality, profile);
     if (is_notable(unsampled, &profile->facts))
         fprintf(out, "wick:   no sample covers %s of the %s of CPU time used\n",
@@ -102,9 +105,9 @@ void summary_write_info(FILE *out, const struct profile *profile, const struct q
     fprintf(out, "duration          %s%s\n", format_time(facts->duration).text,
             facts->is_finished ? "" : " (unfinished)");
     fprintf(out, "engine            %s\n", profile_string(profile, facts->engine));
-    for (u32 id = 1; id < profile->events.count; id++)
-        {
-        fprintf(out, "event             %s", profile_string(profile, profile_event(profile, id)->name));
+    for (u32 id = 1; id < profile->events.count; id++) {
+        fprintf(out, "event             %s",
+                profile_string(profile, profile_event(profile, id)->name));
         if (facts->frequency)
             fprintf(out, " at %llu Hz", facts->frequency);
         putc('\n', out);
@@ -114,7 +117,8 @@ void summary_write_info(FILE *out, const struct profile *profile, const struct q
     fprintf(out, "files             %s\n", format_count(census.files).text);
     u64 unsampled = quality_unsampled_time(quality, profile);
     fprintf(out, "CPU time          %s%s%s\n", format_time(facts->cpu_time).text,
-            unsampled ? ", of which no sample covers " : "", unsampled ? format_time(unsampled).text : "");
+            unsampled ? ", of which no sample covers " : "",
+            unsampled ? format_time(unsampled).text : "");
     fprintf(out, "samples           %s\n", format_count(quality->samples).text);
     fprintf(out, "lost              %s\n", format_count(facts->lost).text);
     fprintf(out, "walked in kernel  %s (%s)\n", format_count(quality->walked_in_kernel).text,

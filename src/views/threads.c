@@ -36,14 +36,18 @@ static char *describe_stack(const struct profile *profile, u32 stack)
     for (unsigned number = 0; stack; stack = profile_stack(profile, stack)->caller) {
         u32 location = profile_stack(profile, stack)->location;
         const struct module *module = profile_module_of(profile, location);
-        for (u32 id = profile_frame_of(profile, location); id; id = profile_frame(profile, id)->inlined_into) {
+        for (u32 id = profile_frame_of(profile, location); id;
+             id = profile_frame(profile, id)->inlined_into) {
             const struct frame *frame = profile_frame(profile, id);
-            g_string_append_printf(text, "  #%-3u %s%s", number++, profile_string(profile, frame->name),
+            g_string_append_printf(text, "  #%-3u %s%s", number++,
+                                   profile_string(profile, frame->name),
                                    frame->inlined_into ? " (inlined)" : "");
             if (frame->file)
-                g_string_append_printf(text, " at %s:%u", profile_string(profile, frame->file), frame->line);
+                g_string_append_printf(text, " at %s:%u", profile_string(profile, frame->file),
+                                       frame->line);
             else if (module->kind == MODULE_FILE && !profile_is_nameless(profile, location))
-                g_string_append_printf(text, " in %s", file_name(profile_string(profile, module->path)));
+                g_string_append_printf(text, " in %s",
+                                       file_name(profile_string(profile, module->path)));
             g_string_append_c(text, '\n');
         }
     }
@@ -64,7 +68,8 @@ static void put_group(FILE *out, const struct group *group)
     fprintf(out, "\n%s thread%s, %s:", format_count(count).text, plural(count), group->state);
     for (guint i = 0; i < count; i++) {
         fprintf(out, " %u", threads[i]->task.tid);
-        if (i + 1 < count && g_str_equal(threads[i]->task.name.text, threads[i + 1]->task.name.text))
+        if (i + 1 < count &&
+            g_str_equal(threads[i]->task.name.text, threads[i + 1]->task.name.text))
             continue;
         put_name(out, &threads[i]->task.name);
         putc(i + 1 < count ? ',' : '\n', out);
@@ -81,7 +86,8 @@ void threads_write(FILE *out, const struct profile *profile, const GArray *threa
         const struct dumped_thread *thread = &g_array_index(threads, struct dumped_thread, i);
         char *frames = g_hash_table_lookup(texts, GUINT_TO_POINTER(thread->stack));
         if (!frames)
-            g_hash_table_insert(texts, GUINT_TO_POINTER(thread->stack), frames = describe_stack(profile, thread->stack));
+            g_hash_table_insert(texts, GUINT_TO_POINTER(thread->stack),
+                                frames = describe_stack(profile, thread->stack));
         g_autofree char *key = g_strconcat(describe_state(thread->state), frames, NULL);
         struct group *group = g_hash_table_lookup(by_key, key);
         if (!group) {

@@ -63,7 +63,8 @@ KEEP static void work(void)
 /* Prints the microseconds that each function took. */
 KEEP static void phases(void)
 {
-    static const struct scenario steps[] = {SCENARIO(long_nap), SCENARIO(work), SCENARIO(short_naps)};
+    static const struct scenario steps[] = {SCENARIO(long_nap), SCENARIO(work),
+                                            SCENARIO(short_naps)};
     for (int i = 0; i < 9; i++) {
         long began = now_us();
         steps[i % 3].run();
@@ -165,7 +166,8 @@ KEEP static void variable_frame(void)
 
 KEEP static void touch(size_t pages)
 {
-    volatile char *memory = mmap(NULL, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    volatile char *memory =
+        mmap(NULL, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise((void *)memory, pages * 4096, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < pages; i++)
         memory[i * 4096] = 1;
@@ -257,6 +259,7 @@ KEEP static void thread_execs(void)
     spinner(NULL);
 }
 
-SCENARIOS(SCENARIO(phases), SCENARIO(short_naps), SCENARIO(server), SCENARIO(crowd), SCENARIO(rivals), SCENARIO(relay),
-          SCENARIO(main_thread_leaves), SCENARIO(variable_frame), SCENARIO(faults), SCENARIO(fragile_calls), SCENARIO(long_transfers),
+SCENARIOS(SCENARIO(phases), SCENARIO(short_naps), SCENARIO(server), SCENARIO(crowd),
+          SCENARIO(rivals), SCENARIO(relay), SCENARIO(main_thread_leaves), SCENARIO(variable_frame),
+          SCENARIO(faults), SCENARIO(fragile_calls), SCENARIO(long_transfers),
           SCENARIO(signal_storm), SCENARIO(thread_execs))

@@ -70,7 +70,8 @@ static void reread_mappings(struct bpf *engine, struct process *process,
 
 static struct process *find_process(struct bpf *engine, const struct sample_record *sample)
 {
-    struct process *process = sideband_process_at(engine->sideband, sample->pid, sample->header.time);
+    struct process *process =
+        sideband_process_at(engine->sideband, sample->pid, sample->header.time);
     if (!sample->user_frames || process->generation_read == sample->generation)
         return process;
     /* Even a followed process has no record of code that it moved with mremap(). */
@@ -90,14 +91,13 @@ static enum cut cut_of(const struct bpf *engine, enum outcome outcome)
         return CUT_32_BIT;
     case OUTCOME_STUCK: /* and no spill came */
         return pipeline_options(engine->base.pipeline)->only_frame_pointers ? CUT_FRAME_POINTER
-                                                                       : CUT_BUFFER_FULL;
+                                                                            : CUT_BUFFER_FULL;
     default:
         return CUT_NONE;
     }
 }
 
-static void cross_check(struct bpf *engine, const struct raw_stack *kernel,
-                        const struct walk *walk)
+static void cross_check(struct bpf *engine, const struct raw_stack *kernel, const struct walk *walk)
 {
     bool agree = walk->cut == CUT_NONE && walk->count == kernel->frame_count;
     for (u32 i = 0; agree && i < walk->count; i++)
@@ -144,7 +144,8 @@ static void take_sample(struct bpf *engine, const struct sample_record *record)
         .time = record->header.time,
         .weight = record->weight,
         .stack = pipeline_stack(pipeline, process, record->header.time, walk, &kernel),
-        .is_walked_in_kernel = record->outcome != OUTCOME_STUCK || pipeline_options(pipeline)->only_frame_pointers,
+        .is_walked_in_kernel =
+            record->outcome != OUTCOME_STUCK || pipeline_options(pipeline)->only_frame_pointers,
     };
     struct task_label task = {record->pid, record->tid};
     memcpy(&task.name, record->thread_name, sizeof task.name);
@@ -319,13 +320,15 @@ static bool hook_events(struct bpf *engine, GError **error)
 {
     const struct engine_options *options = &engine->base.options;
     const struct trigger *trigger = options->trigger;
-    if (trigger->covers_waiting && !programs_hook_event(engine->programs, trigger_on_each_switch(), error))
+    if (trigger->covers_waiting &&
+        !programs_hook_event(engine->programs, trigger_on_each_switch(), error))
         return false;
     if (trigger->covers_waiting && !trigger->covers_running)
         return true;
     u64 period = options->period ? options->period : trigger->type == PERF_TYPE_SOFTWARE;
     struct perf_event_attr attributes = trigger_attributes(trigger, options->frequency, period);
-    attributes.exclude_idle = options->selection->kind != SELECT_MACHINE && trigger->type == PERF_TYPE_SOFTWARE;
+    attributes.exclude_idle =
+        options->selection->kind != SELECT_MACHINE && trigger->type == PERF_TYPE_SOFTWARE;
     return programs_hook_event(engine->programs, attributes, error);
 }
 
@@ -346,7 +349,8 @@ static struct engine *bpf_open(const struct engine *base, GError **error)
     engine->spills = spills_new(engine->programs->cpu_count);
     engine->pager = pager_new(engine->programs->table);
     if (base->options.trigger->covers_waiting)
-        engine->timesheet = timesheet_new(base->pipeline, engine->sideband, SECOND / base->options.frequency, false);
+        engine->timesheet = timesheet_new(base->pipeline, engine->sideband,
+                                          SECOND / base->options.frequency, false);
     locator_set_kernel_namer(pipeline_locator(base->pipeline), name_in_kernel, engine->programs);
     return g_steal_pointer(&result);
 }

@@ -87,7 +87,8 @@ void programs_free(struct programs *programs)
     g_free(programs);
 }
 
-bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes, GError **error)
+bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes,
+                         GError **error)
 {
     attributes.disabled = true;
     int program = bpf_program__fd(programs->skeleton->progs.wick_sample);
@@ -106,13 +107,15 @@ bool programs_hook_event(struct programs *programs, struct perf_event_attr attri
 void programs_set_sampling(struct programs *programs, bool is_on)
 {
     for (guint i = 0; i < programs->events->len; i++)
-        ioctl(g_array_index(programs->events, int, i), is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        ioctl(g_array_index(programs->events, int, i),
+              is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     __atomic_store_n(&programs->control->is_sampling, is_on, __ATOMIC_SEQ_CST);
 }
 
 bool programs_admit(struct programs *programs, u32 pid)
 {
-    return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.listed), &pid, &(bool){true}, BPF_NOEXIST) == 0;
+    return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.listed), &pid, &(bool){true},
+                               BPF_NOEXIST) == 0;
 }
 
 u32 programs_generation(const struct programs *programs, u32 target)

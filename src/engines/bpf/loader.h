@@ -24,8 +24,10 @@ struct programs {
 struct programs *programs_load(struct settings settings, GError **error);
 DECLARE_DESTRUCTOR(programs)
 
-/* Has an event on each CPU take samples. Per-task timers would start afresh in each short process. */
-bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes, GError **error);
+/* Has an event on each CPU take samples. Per-task timers would start afresh in each short process.
+ */
+bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes,
+                         GError **error);
 void programs_set_sampling(struct programs *programs, bool is_on);
 
 /* For ADMIT_LISTED. Says whether the process is new to the list. */

@@ -58,7 +58,8 @@ ALWAYS_INLINE struct scratch *own_scratch(void)
 
 ALWAYS_INLINE struct record_header header_now(enum record_type type)
 {
-    return (struct record_header){type, (u16)bpf_get_smp_processor_id(), (u32)control.lost_samples, bpf_ktime_get_ns()};
+    return (struct record_header){type, (u16)bpf_get_smp_processor_id(), (u32)control.lost_samples,
+                                  bpf_ktime_get_ns()};
 }
 
 /* Waking user space costs more than a sample does, so most records wait for its next round. */

@@ -102,7 +102,9 @@ int wick_sample(struct bpf_perf_event_data *context)
                                      .tid = visible_id(task),
                                      .target = (u32)task->tgid,
                                      .generation = generation,
-                                     .moves = target->moves, .weight = period, .occasion = (u8)occasion};
+                                     .moves = target->moves,
+                                     .weight = period,
+                                     .occasion = (u8)occasion};
     const struct task_struct *leader = task->group_leader;
     __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
     __builtin_memcpy(sample->process_name, leader->comm, sizeof sample->process_name);

@@ -42,7 +42,8 @@ ALWAYS_INLINE u32 next_generation(void)
 ALWAYS_INLINE void add_target(const struct task_struct *task, u32 pid, u64 moves, u64 flags)
 {
     u32 key = (u32)task->tgid;
-    struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm, next_generation(), pid, moves};
+    struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm,
+                            next_generation(), pid,           moves};
     if (bpf_map_update_elem(&targets, &key, &target, flags) == -E2BIG)
         __sync_fetch_and_add(&control.lost_processes, 1);
 }
@@ -85,7 +86,8 @@ __noinline int is_within_cgroup(u64 address)
 /* The task's target, if it is to be sampled now. One that was running before wick is added here. */
 ALWAYS_INLINE struct target *admit(const struct task_struct *task)
 {
-    if (settings.admission == ADMIT_IN_CGROUP && !is_within_cgroup((u64)BPF_CORE_READ(task, cgroups, dfl_cgrp)))
+    if (settings.admission == ADMIT_IN_CGROUP &&
+        !is_within_cgroup((u64)BPF_CORE_READ(task, cgroups, dfl_cgrp)))
         return NULL;
     struct target *target = target_of(task);
     if (target || settings.admission == ADMIT_AT_EXEC)
@@ -107,7 +109,8 @@ int wick_exec(const u64 *arguments)
         target->exec_vm = task->mm->exec_vm;
         target->mm = (u64)task->mm;
         target->moves = 0;
-    } else if (settings.admission == ADMIT_AT_EXEC && !control.has_first && pid_of(task) == (int)settings.first_pid) {
+    } else if (settings.admission == ADMIT_AT_EXEC && !control.has_first &&
+               pid_of(task) == (int)settings.first_pid) {
         control.has_first = true;
         add_target(task, settings.first_pid, 0, BPF_ANY);
     }

@@ -77,7 +77,8 @@ static void add(struct batch *batch, struct reading *reading)
 
 static void add_loss(struct collector *collector, u64 time)
 {
-    add(collector->batch, g_memdup2(&(struct reading){READING_LOST, .time = time}, sizeof(struct reading)));
+    add(collector->batch,
+        g_memdup2(&(struct reading){READING_LOST, .time = time}, sizeof(struct reading)));
 }
 
 struct draining {
@@ -123,7 +124,8 @@ static void collect(struct collector *collector, bool must_send)
 {
     u64 now = collector->batch->until = clock_now();
     struct draining draining = {collector, collector->last_sent,
-                                __atomic_load_n(&collector->backlog, __ATOMIC_RELAXED) > BACKLOG_MAX};
+                                __atomic_load_n(&collector->backlog, __ATOMIC_RELAXED) >
+                                    BACKLOG_MAX};
     if (draining.is_full)
         add_loss(collector, collector->last_sent);
     size_t fullest = 0, size = rings_size(collector->rings);
@@ -136,7 +138,8 @@ static void collect(struct collector *collector, bool must_send)
             add_loss(collector, draining.last_time);
         }
     }
-    if (must_send || collector->batch->entries->len || now - collector->last_sent >= LONGEST_SILENCE)
+    if (must_send || collector->batch->entries->len ||
+        now - collector->last_sent >= LONGEST_SILENCE)
         send_batch(collector);
     sizer_adjust(&collector->sizer, fullest, size, now);
     event_set_switch(collector->events, wanted_kinds(collector));
@@ -232,7 +235,8 @@ u64 collector_count_lost(struct collector *collector)
 {
     g_mutex_lock(&collector->lock);
     if (collector->has_overflowed)
-        collector->overflow = event_set_read(collector->events, (1U << sampling_kinds(collector)) - 1).lost;
+        collector->overflow =
+            event_set_read(collector->events, (1U << sampling_kinds(collector)) - 1).lost;
     collector->has_overflowed = false;
     u64 lost = collector->dropped + collector->overflow;
     g_mutex_unlock(&collector->lock);

@@ -31,7 +31,7 @@ void collector_set_sampling(struct collector *collector, bool is_on);
 int collector_fd(const struct collector *collector);
 
 struct batch {
-    u64 until; /* it has all the records up to this time that earlier batches lack */
+    u64 until;       /* it has all the records up to this time that earlier batches lack */
     GArray *entries; /* in order of time */
     size_t size;
 };

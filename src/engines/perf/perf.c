@@ -21,7 +21,8 @@
 #define DRAINING_MAX (50 * MILLISECOND)
 
 enum {
-    /* A sample of each fault would fill the ring in microseconds. A prime falls in no loop's step. */
+    /* A sample of each fault would fill the ring in microseconds. A prime falls in no loop's step.
+     */
     FAULT_PERIOD = 61,
 };
 
@@ -47,7 +48,8 @@ static const struct process *find_process(struct perf *engine, const struct read
     return sideband_process_at(engine->sideband, pid, reading->time);
 }
 
-/* Moves return addresses back into their calls. An interrupted function may be at its first byte. */
+/* Moves return addresses back into their calls. An interrupted function may be at its first byte.
+ */
 static struct kernel_stack kernel_stack_of(struct perf *engine, struct reading *reading)
 {
     enum {
@@ -57,8 +59,10 @@ static struct kernel_stack kernel_stack_of(struct perf *engine, struct reading *
     u64 *frames = reading->kernel_frames;
     for (u32 i = 1; i < reading->kernel_count; i++)
         frames[i] -= frames[i] % FUNCTION_ALIGNMENT ||
-                     !pipeline_passes_through(engine->base.pipeline, &(struct kernel_stack){&frames[i - 1], 1}, gates);
-    return (struct kernel_stack){frames, reading->kernel_count, reading->kernel_count >= engine->kernel_depth_limit};
+                     !pipeline_passes_through(engine->base.pipeline,
+                                              &(struct kernel_stack){&frames[i - 1], 1}, gates);
+    return (struct kernel_stack){frames, reading->kernel_count,
+                                 reading->kernel_count >= engine->kernel_depth_limit};
 }
 
 static const struct walk *unwind(struct perf *engine, const struct process *process,
@@ -76,7 +80,8 @@ static const struct walk *unwind(struct perf *engine, const struct process *proc
 
     /* There, the registers are of a program that is gone. */
     static const char *const endings[] = {"load_elf_binary", "do_exit", NULL};
-    return walk->cut && pipeline_passes_through(engine->base.pipeline, kernel, endings) ? NULL : walk;
+    return walk->cut && pipeline_passes_through(engine->base.pipeline, kernel, endings) ? NULL
+                                                                                        : walk;
 }
 
 static void take_sample(struct perf *engine, struct reading *reading)
@@ -87,7 +92,8 @@ static void take_sample(struct perf *engine, struct reading *reading)
     if (!reading->pid && (reading->registers.known || engine_skips_as_idle(&engine->base, &kernel)))
         return;
     const struct process *process = find_process(engine, reading);
-    const struct walk *walk = reading->registers.known ? unwind(engine, process, reading, &kernel) : NULL;
+    const struct walk *walk =
+        reading->registers.known ? unwind(engine, process, reading, &kernel) : NULL;
     struct raw_sample sample = {reading->time, reading->period ? reading->period : engine->period,
                                 pipeline_stack(pipeline, process, reading->time, walk, &kernel)};
     struct task_label task = process_label(process, process->pid ? reading->tid : 0);
@@ -156,7 +162,9 @@ static bool perf_wait(struct engine *base, int fd, u64 timeout)
     struct perf *engine = (struct perf *)base;
     if (engine->timesheet && timesheet_has_unseen(engine->timesheet))
         timeout = MIN(timeout, 2 * engine->period);
-    struct pollfd fds[] = {{fd, POLLIN}, {collector_fd(engine->collector), POLLIN}, {sideband_fd(engine->sideband), POLLIN}};
+    struct pollfd fds[] = {{fd, POLLIN},
+                           {collector_fd(engine->collector), POLLIN},
+                           {sideband_fd(engine->sideband), POLLIN}};
     struct timespec limit = timespec_of(timeout);
     ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
     return fds[0].revents;
@@ -192,18 +200,23 @@ static struct collector_options plan(struct perf *engine)
 {
     const struct engine_options *options = &engine->base.options;
     const struct trigger *trigger = options->trigger;
-    bool has_kernel = engine->base.has_kernel_frames = try_event(trigger_on_each_switch(), false, NULL);
+    bool has_kernel = engine->base.has_kernel_frames =
+        try_event(trigger_on_each_switch(), false, NULL);
     bool is_software = trigger->type == PERF_TYPE_SOFTWARE;
     u64 period = options->period ? options->period : is_software;
     if (!options->period && is_software && trigger->config == PERF_COUNT_SW_PAGE_FAULTS)
         period = FAULT_PERIOD;
     struct perf_event_attr source = trigger_attributes(trigger, options->frequency, period);
     /* A switch happens only in the kernel, so there it is better refused than never seen. */
-    source.exclude_kernel = !has_kernel && !(is_software && trigger->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
+    source.exclude_kernel =
+        !has_kernel && !(is_software && trigger->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
     engine->period = source.sample_period;
 
     struct collector_options collecting = {
-        options->selection, {source}, 1, trigger->covers_waiting,
+        options->selection,
+        {source},
+        1,
+        trigger->covers_waiting,
         .starts_at_exec = options->selection->kind == SELECT_COMMAND && !options->starts_paused,
         .interval = trigger->covers_waiting && !has_kernel ? engine->period : 10 * MILLISECOND};
     engine->switch_source = SOURCES_MAX;
@@ -225,7 +238,9 @@ static size_t sideband_ring_size(void)
 {
     struct access access = access_read();
     u64 cpus = (u64)sysconf(_SC_NPROCESSORS_ONLN);
-    return access_has(&access, CAP_IPC_LOCK) ? 512 << 10 : CLAMP(access.memlock / cpus / 16, 64 << 10, 256 << 10);
+    return access_has(&access, CAP_IPC_LOCK)
+               ? 512 << 10
+               : CLAMP(access.memlock / cpus / 16, 64 << 10, 256 << 10);
 }
 
 static struct engine *perf_open(const struct engine *base, GError **error)
@@ -237,14 +252,17 @@ static struct engine *perf_open(const struct engine *base, GError **error)
     owned(engine) result = &engine->base;
     const struct engine_options *options = &base->options;
     struct collector_options collecting = plan(engine);
-    if (!try_event(collecting.sources[0], selection_is_wide(options->selection), error) || !(engine->sideband = sideband_open(options->selection, sideband_ring_size(), error)) ||
+    if (!try_event(collecting.sources[0], selection_is_wide(options->selection), error) ||
+        !(engine->sideband = sideband_open(options->selection, sideband_ring_size(), error)) ||
         !(engine->collector = collector_new(&collecting, error)))
         return NULL;
-    engine->kernel_depth_limit = (u32)MAX(procfs_sysctl("kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH), 1);
+    engine->kernel_depth_limit =
+        (u32)MAX(procfs_sysctl("kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH), 1);
     engine->kallsyms = kallsyms_new(engine->base.has_kernel_frames && kallsyms_base());
     locator_set_kernel_namer(pipeline_locator(base->pipeline), name_in_kernel, engine->kallsyms);
     if (options->trigger->covers_waiting)
-        engine->timesheet = timesheet_new(base->pipeline, engine->sideband, engine->period, options->trigger->covers_running);
+        engine->timesheet = timesheet_new(base->pipeline, engine->sideband, engine->period,
+                                          options->trigger->covers_running);
     return g_steal_pointer(&result);
 }
 

@@ -12,15 +12,18 @@ struct origin {
 };
 
 /* In perf's order. r8 to r15 follow. */
-static const u8 first_registers[] = {REG_AX, REG_BX, REG_CX, REG_DX, REG_SI, REG_DI, REG_BP, REG_SP, REG_PC};
+static const u8 first_registers[] = {REG_AX, REG_BX, REG_CX, REG_DX, REG_SI,
+                                     REG_DI, REG_BP, REG_SP, REG_PC};
 #define FIRST_REGISTERS ((1ULL << (PERF_REG_X86_IP + 1)) - 1)
 #define NUMBERED_REGISTERS (0xffULL << PERF_REG_X86_R8)
 
 void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
 {
-    /* With the period in its samples, a software event would fire every time, whatever its period. */
+    /* With the period in its samples, a software event would fire every time, whatever its period.
+     */
     attributes->sample_type = ORIGIN_FIELDS | (attributes->freq ? PERF_SAMPLE_PERIOD : 0) |
-                              PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+                              PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                              PERF_SAMPLE_STACK_USER;
     attributes->sample_id_all = true;
     attributes->exclude_callchain_user = true;
     attributes->exclude_callchain_kernel = attributes->exclude_kernel;
@@ -64,7 +67,8 @@ static enum reading_type type_of(struct perf_event_header header)
     case PERF_RECORD_SWITCH_CPU_WIDE:
         if (!(header.misc & PERF_RECORD_MISC_SWITCH_OUT))
             return READING_RESUMED;
-        return header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? READING_PREEMPTED : READING_BLOCKED;
+        return header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? READING_PREEMPTED
+                                                                 : READING_BLOCKED;
     case PERF_RECORD_EXIT:
         return READING_EXITED;
     case PERF_RECORD_LOST:
@@ -96,7 +100,8 @@ struct reading *reading_new(struct bytes record, bool has_period)
     struct cursor cursor = cursor_over(record);
     struct perf_event_header header;
     struct origin origin = read_origin(&cursor, &header);
-    struct reading head = {type_of(header), origin.pid, origin.tid, .time = origin.time, .id = origin.id};
+    struct reading head = {type_of(header), origin.pid, origin.tid, .time = origin.time,
+                           .id = origin.id};
     if (head.type != READING_SAMPLE)
         return g_memdup2(&head, sizeof head);
 

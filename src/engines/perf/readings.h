@@ -1,4 +1,5 @@
-/* What the perf engine asks the kernel to record, and a record cut down to the bytes that matter. */
+/* What the perf engine asks the kernel to record, and a record cut down to the bytes that matter.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -42,5 +43,6 @@ struct reading *reading_new(struct bytes record, bool has_period);
 
 static inline struct bytes reading_stack(const struct reading *reading)
 {
-    return (struct bytes){(const u8 *)(reading->kernel_frames + reading->kernel_count), reading->stack_size};
+    return (struct bytes){(const u8 *)(reading->kernel_frames + reading->kernel_count),
+                          reading->stack_size};
 }

@@ -6,7 +6,7 @@
 #define CALM (2 * SECOND)
 
 enum {
-    MEMORY = 256, /* samples */
+    MEMORY = 256,   /* samples */
     TOLERATED = 10, /* one stack in this many may be clipped, to save others from being lost */
 };
 
@@ -36,6 +36,7 @@ void sizer_adjust(struct sizer *sizer, size_t fullest, size_t size, u64 time)
     }
     bool is_calm = time - sizer->last_danger > CALM;
     /* A clipped copy does not tell how deep its stack is, so the count starts afresh at the top. */
-    if (sizer->level && sizer->exceeding[sizer->level] && (is_calm || !suffices(sizer, sizer->level)))
+    if (sizer->level && sizer->exceeding[sizer->level] &&
+        (is_calm || !suffices(sizer, sizer->level)))
         *sizer = (struct sizer){.last_danger = sizer->last_danger};
 }

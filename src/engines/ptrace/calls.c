@@ -29,7 +29,8 @@ bool call_restart(struct user_regs_struct *registers)
 {
     /* close() has let go of the descriptor even if it fails. */
     s64 closing = registers->cs == USER_64_BIT_CS ? SYS_close : 6;
-    if ((s64)registers->orig_rax < 0 || (s64)registers->orig_rax == closing || (s64)registers->rax != -EINTR)
+    if ((s64)registers->orig_rax < 0 || (s64)registers->orig_rax == closing ||
+        (s64)registers->rax != -EINTR)
         return false;
     registers->rax = (u64)-ERESTARTNOHAND;
     return true;
@@ -55,7 +56,8 @@ bool call_is_long_transfer(const struct user_regs_struct *registers)
     case SYS_sendto:
         return size_asked(registers) > PIPE_BUF && !(registers->r10 & MSG_DONTWAIT);
     case SYS_recvfrom:
-        return (registers->r10 & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC)) == MSG_WAITALL;
+        return (registers->r10 & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC)) ==
+               MSG_WAITALL;
     case SYS_writev:
         return true;
     case SYS_sendmsg:
@@ -82,17 +84,20 @@ static bool waits_for_all(u32 tid, const struct user_regs_struct *registers)
     if (stat(path, &status) != 0 || !tasks_read_file(tid, tid, notes, text, sizeof text))
         return false;
     if (number_of(registers) == SYS_read) /* as from /dev/zero or /dev/urandom */
-        return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR && minor(status.st_rdev) <= 9;
+        return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR &&
+               minor(status.st_rdev) <= 9;
     const char *flags = strstr(text, "flags:");
     return flags && !(strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK) &&
-           (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) || (S_ISSOCK(status.st_mode) && is_stream(path)));
+           (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) ||
+            (S_ISSOCK(status.st_mode) && is_stream(path)));
 }
 
 bool call_was_cut_short(u32 tid, const struct user_regs_struct *registers)
 {
     if (!call_is_long_transfer(registers) || (s64)registers->rax <= 0)
         return false;
-    if (takes_list(registers) ? registers->rax < PIPE_BUF : registers->rax >= MIN(size_asked(registers), TRANSFER_MAX))
+    if (takes_list(registers) ? registers->rax < PIPE_BUF
+                              : registers->rax >= MIN(size_asked(registers), TRANSFER_MAX))
         return false;
     return number_of(registers) == SYS_getrandom || waits_for_all(tid, registers);
 }
@@ -109,7 +114,8 @@ bool call_continue(struct user_regs_struct *registers)
     return true;
 }
 
-struct user_regs_struct call_join(const struct user_regs_struct *first, const struct user_regs_struct *rest)
+struct user_regs_struct call_join(const struct user_regs_struct *first,
+                                  const struct user_regs_struct *rest)
 {
     struct user_regs_struct joined = *first;
     joined.rax += (u64)MAX((s64)rest->rax, 0);
@@ -123,11 +129,12 @@ bool call_is_exec(const struct user_regs_struct *registers)
 
 bool call_is_wait(const struct user_regs_struct *registers)
 {
-    static const int waits[] = {SYS_futex,      SYS_nanosleep,   SYS_clock_nanosleep, SYS_restart_syscall,
-                                SYS_poll,       SYS_ppoll,       SYS_select,          SYS_pselect6,
-                                SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2,    SYS_wait4,
-                                SYS_waitid,     SYS_pause,       SYS_rt_sigsuspend,   SYS_rt_sigtimedwait,
-                                SYS_accept,     SYS_accept4,     SYS_semtimedop,      SYS_io_getevents};
+    static const int waits[] = {
+        SYS_futex,      SYS_nanosleep,   SYS_clock_nanosleep, SYS_restart_syscall,
+        SYS_poll,       SYS_ppoll,       SYS_select,          SYS_pselect6,
+        SYS_epoll_wait, SYS_epoll_pwait, SYS_epoll_pwait2,    SYS_wait4,
+        SYS_waitid,     SYS_pause,       SYS_rt_sigsuspend,   SYS_rt_sigtimedwait,
+        SYS_accept,     SYS_accept4,     SYS_semtimedop,      SYS_io_getevents};
     for (size_t i = 0; i < G_N_ELEMENTS(waits); i++)
         if (number_of(registers) == waits[i])
             return true;

@@ -24,7 +24,8 @@ bool call_was_cut_short(u32 tid, const struct user_regs_struct *registers);
 bool call_continue(struct user_regs_struct *registers);
 
 /* The registers with which the call `first` is to return, now that the call for its rest has. */
-struct user_regs_struct call_join(const struct user_regs_struct *first, const struct user_regs_struct *rest);
+struct user_regs_struct call_join(const struct user_regs_struct *first,
+                                  const struct user_regs_struct *rest);
 
 bool call_is_exec(const struct user_regs_struct *registers);
 

@@ -8,7 +8,8 @@
 #include "engines/capture.h"
 #include "engines/ptrace/tracer.h"
 
-/* Threads that have stopped wait no longer than this for the others, and wick no longer than that. */
+/* Threads that have stopped wait no longer than this for the others, and wick no longer than that.
+ */
 #define HOLDING_MAX (20 * MILLISECOND)
 #define WAITING_MAX (2 * SECOND)
 
@@ -51,10 +52,12 @@ static bool look_at_sleeper(struct dump *dump, struct dumped_thread *thread)
 
 static void walk_held(struct dump *dump, const struct held *held)
 {
-    struct dumped_thread *thread = g_hash_table_lookup(dump->by_tid, GUINT_TO_POINTER(held->stop.tid));
+    struct dumped_thread *thread =
+        g_hash_table_lookup(dump->by_tid, GUINT_TO_POINTER(held->stop.tid));
     if (thread)
-        thread->stack = capture_stopped(dump->capture, dump->pid, held->stop.tid, &held->stop.registers,
-                                        held->image.bytes ? &held->image : NULL);
+        thread->stack =
+            capture_stopped(dump->capture, dump->pid, held->stop.tid, &held->stop.registers,
+                            held->image.bytes ? &held->image : NULL);
 }
 
 /* Holding those that have stopped leaves the CPUs to those that have yet to. */
@@ -96,10 +99,12 @@ static void *take_stacks(void *context)
     }
     for (guint i = 0; i < awake->len; i++) {
         struct dumped_thread *thread = awake->pdata[i];
-        if (!tracer_interrupt(dump->tracer, dump->pid, thread->task.tid) && errno != ESRCH && !thread->stack)
+        if (!tracer_interrupt(dump->tracer, dump->pid, thread->task.tid) && errno != ESRCH &&
+            !thread->stack)
             refuse(dump, thread);
     }
-    for (u64 deadline = clock_now() + WAITING_MAX; tracer_count_awaited(dump->tracer) && clock_now() < deadline;)
+    for (u64 deadline = clock_now() + WAITING_MAX;
+         tracer_count_awaited(dump->tracer) && clock_now() < deadline;)
         take_stops(dump);
     tracer_let_go(dump->tracer);
     return NULL;

@@ -1,6 +1,7 @@
 /*
  * The ptrace engine, for where perf events are refused. At each tick it polls the threads, stops
- * those that are running for the moment of a walk, and walks those that sleep without stopping them.
+ * those that are running for the moment of a walk, and walks those that sleep without stopping
+ * them.
  *
  * Weights come from the scheduler's accounts, and not from the ticks. A thread owes the time that
  * it has spent running, waiting for a CPU and asleep. The first two are paid to the stack at which
@@ -25,7 +26,7 @@
 
 enum {
     FREQUENCY_MAX = 10000,
- UNCAUGHT_PERIODS = 8,
+    UNCAUGHT_PERIODS = 8,
 };
 
 struct ptrace {
@@ -64,14 +65,16 @@ static void end_sleep(struct ptrace *engine, struct member *member)
 }
 
 /* `times` must be exact. What they leave of the time that has passed was sleep. */
-static void charge(struct ptrace *engine, struct member *member, struct task_times times, bool is_asleep)
+static void charge(struct ptrace *engine, struct member *member, struct task_times times,
+                   bool is_asleep)
 {
     struct ledger *ledger = &member->ledger;
     u64 now = clock_now(), passed = now - ledger->until;
     u64 running = times.running - MIN(times.running, ledger->times.running);
     u64 runnable = times.runnable - MIN(times.runnable, ledger->times.runnable);
     u64 rest = passed - MIN(passed, running + runnable);
-    /* With no turn but the one after its last stop, the rest went to that stop and to interrupts. */
+    /* With no turn but the one after its last stop, the rest went to that stop and to interrupts.
+     */
     bool has_slept = is_asleep || times.turns > ledger->times.turns + ledger->was_stopped;
     ledger->owed[ACTIVITY_RUNNING] += running;
     ledger->owed[ACTIVITY_RUNNABLE] += runnable;
@@ -111,9 +114,13 @@ static void visit_sleeper(struct ptrace *engine, struct member *member)
         return;
 
     struct sleeper sleeper;
-    enum glimpse glimpse = capture_sleeper(engine->capture, member->task.pid, member->task.tid, &sleeper);
+    enum glimpse glimpse =
+        capture_sleeper(engine->capture, member->task.pid, member->task.tid, &sleeper);
     if (glimpse != GLIMPSE_AWAKE)
-        ledger->sleeping_stack = glimpse == GLIMPSE_TAKEN ? sleeper.stack : pipeline_missing_stack(engine->base.pipeline, CUT_NOT_ALLOWED);
+        ledger->sleeping_stack =
+            glimpse == GLIMPSE_TAKEN
+                ? sleeper.stack
+                : pipeline_missing_stack(engine->base.pipeline, CUT_NOT_ALLOWED);
 }
 
 static void visit(void *context, struct member *member)
@@ -143,7 +150,8 @@ static void visit(void *context, struct member *member)
  */
 static void round_up_first_sample(const struct ptrace *engine, struct ledger *ledger)
 {
-    u64 *running = &ledger->owed[ACTIVITY_RUNNING], awake = *running + ledger->owed[ACTIVITY_RUNNABLE];
+    u64 *running = &ledger->owed[ACTIVITY_RUNNING],
+        awake = *running + ledger->owed[ACTIVITY_RUNNABLE];
     if (ledger->is_newborn && awake && awake < engine->period) {
         u64 added = *running * engine->period / awake - *running;
         *running += added;
@@ -159,7 +167,8 @@ static void round_up_first_sample(const struct ptrace *engine, struct ledger *le
 static bool has_just_woken(const struct ptrace *engine, const struct ledger *ledger,
                            const struct stop *stop, struct task_times times)
 {
-    u64 owed = ledger->owed[ACTIVITY_RUNNING] + times.running - MIN(times.running, ledger->times.running);
+    u64 owed =
+        ledger->owed[ACTIVITY_RUNNING] + times.running - MIN(times.running, ledger->times.running);
     return times.turns != ledger->turns_when_asked && call_is_wait(&stop->registers) &&
            owed < UNCAUGHT_PERIODS * engine->period;
 }
@@ -170,7 +179,9 @@ static void take_stop(struct ptrace *engine, const struct stop *stop)
     struct task_times times;
     bool is_wanted = member && engine->is_on && tasks_read_times(stop->pid, stop->tid, &times) &&
                      !has_just_woken(engine, &member->ledger, stop, times);
-    u32 stack = is_wanted ? capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, NULL) : 0;
+    u32 stack = is_wanted
+                    ? capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, NULL)
+                    : 0;
     if (is_wanted)
         charge(engine, member, times, false);
     tracer_release(engine->tracer, stop->tid);
@@ -190,17 +201,20 @@ static bool take_stops(struct ptrace *engine)
     return has_taken;
 }
 
-/* Ticks come at random, so as not to fall in step with the program. They leave half of a CPU free. */
+/* Ticks come at random, so as not to fall in step with the program. They leave half of a CPU free.
+ */
 static void tick(struct ptrace *engine)
 {
     u64 began = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
     processes_advance(engine->processes, began);
     roster_poll(engine->roster, false, visit, engine);
     u64 ended = clock_now(), cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
-    u64 pause =  (u64)((double)engine->period * g_rand_double_range(engine->random, 0.75, 1.25));
+    u64 pause = (u64)((double)engine->period * g_rand_double_range(engine->random, 0.75, 1.25));
     engine->last_tick = began;
-    engine->next_tick = MAX(MAX(engine->next_tick, began - engine->period / 4) + pause, ended + cost);
-    while (engine->has_spare_cpu && tracer_count_awaited(engine->tracer) && clock_now() < ended + SPIN)
+    engine->next_tick =
+        MAX(MAX(engine->next_tick, began - engine->period / 4) + pause, ended + cost);
+    while (engine->has_spare_cpu && tracer_count_awaited(engine->tracer) &&
+           clock_now() < ended + SPIN)
         take_stops(engine);
 }
 
@@ -254,7 +268,8 @@ static bool check_options(const struct engine_options *options, GError **error)
     if (options->selection->kind == SELECT_MACHINE)
         return fail(error, "ptrace sees neither the kernel nor its threads, so it cannot take -a");
     if (!trigger_is_time(options->trigger))
-        return fail(error, "ptrace cannot count %s: it samples cpu, wall and off-cpu", options->trigger->name);
+        return fail(error, "ptrace cannot count %s: it samples cpu, wall and off-cpu",
+                    options->trigger->name);
     if (options->frequency > FREQUENCY_MAX)
         return fail(error, "ptrace takes -F up to %d", FREQUENCY_MAX);
     struct task_times own = {0};
@@ -267,14 +282,14 @@ static bool check_options(const struct engine_options *options, GError **error)
 /* Each process that was named must allow it, or one in a cgroup. */
 static bool check_permission(const struct selection *selection, GError **error)
 {
-    g_autoptr(GArray) members = selection->pids ? NULL : selection_list(selection);
-    const GArray *pids = members ? members : selection->pids;
+    bool one_will_do = selection_is_wide(selection);
+    g_autoptr(GArray) pids = one_will_do ? selection_list(selection) : g_array_ref(selection->pids);
     for (guint i = 0; i < pids->len; i++) {
         u32 pid = g_array_index(pids, u32, i);
         bool is_allowed = tracer_may_attach(pid);
-        if (is_allowed && members)
+        if (is_allowed && one_will_do)
             return true;
-        if (!is_allowed && (!members || i + 1 == pids->len))
+        if (!is_allowed && (!one_will_do || i + 1 == pids->len))
             return access_fail_to_trace(error, pid);
     }
     return true;
@@ -294,7 +309,8 @@ static struct engine *ptrace_open(const struct engine *base, GError **error)
     engine->processes = processes_new();
     engine->roster = roster_new(selection, engine->processes);
     engine->capture = capture_new(base->pipeline, engine->processes);
-    engine->tracer = tracer_new(selection->kind == SELECT_COMMAND ? g_array_index(selection->pids, u32, 0) : 0);
+    engine->tracer =
+        tracer_new(selection->kind == SELECT_COMMAND ? g_array_index(selection->pids, u32, 0) : 0);
     return &engine->base;
 }
 
@@ -310,5 +326,6 @@ static void ptrace_free(struct engine *base)
 }
 
 const struct engine_kind ptrace_engine = {
-    "ptrace", 250, ptrace_open, ptrace_free, ptrace_set_sampling, ptrace_wait, ptrace_drain, ptrace_counts,
+    "ptrace",    250,          ptrace_open,   ptrace_free, ptrace_set_sampling,
+    ptrace_wait, ptrace_drain, ptrace_counts,
 };

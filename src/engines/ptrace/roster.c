@@ -12,7 +12,7 @@
 
 enum {
     IDLE_POLLS = 32, /* in each round */
- ORPHAN_ROUNDS = 4,
+    ORPHAN_ROUNDS = 4,
 };
 
 struct family {
@@ -100,7 +100,8 @@ static bool is_helper_of_wick(u32 pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/exe", pid);
     struct stat own, other;
-    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 && own.st_ino == other.st_ino && own.st_dev == other.st_dev;
+    return stat("/proc/self/exe", &own) == 0 && stat(path, &other) == 0 &&
+           own.st_ino == other.st_ino && own.st_dev == other.st_dev;
 }
 
 static void adopt_orphans(struct roster *roster)
@@ -173,12 +174,13 @@ static bool refresh(struct roster *roster, struct member *member, struct family 
     if (status.thread_count != family->counted_threads)
         add_threads(roster, family);
     g_autoptr(GArray) children = tasks_list_children(task->pid, task->tid);
-        add_processes(roster, children);
+    add_processes(roster, children);
     return true;
 }
 
 /* Another thread may have taken its place in the count, so its process is added to `bereaved`. */
-static void remove_member(struct roster *roster, guint index, struct family *family, GArray *bereaved)
+static void remove_member(struct roster *roster, guint index, struct family *family,
+                          GArray *bereaved)
 {
     const struct member *member = roster->members->pdata[index];
     g_hash_table_remove(roster->by_tid, GUINT_TO_POINTER(member->task.tid));
@@ -204,7 +206,8 @@ static void poll_from(struct roster *roster, guint first, const struct round *ro
     for (guint i = first; i < roster->members->len;) {
         struct member *member = roster->members->pdata[i];
         struct family *family = find_family(roster, member->task.pid);
-        bool is_due = !member->state || round->time - member->last_active < ACTIVE_FOR || (roster->round + i) % round->stride == 0;
+        bool is_due = !member->state || round->time - member->last_active < ACTIVE_FOR ||
+                      (roster->round + i) % round->stride == 0;
         if (!family || (is_due && !refresh(roster, member, family, round->time)))
             member->state = 'X';
         if (is_due || !family)
@@ -219,13 +222,15 @@ static void poll_from(struct roster *roster, guint first, const struct round *ro
 void roster_poll(struct roster *roster, bool takes_all, member_visitor *visit, void *context)
 {
     g_autoptr(GArray) bereaved = g_array_new(false, false, sizeof(u32));
-    struct round round = {clock_now(), takes_all ? 1 : roster->members->len / IDLE_POLLS + 1, visit, context, bereaved};
+    struct round round = {clock_now(), takes_all ? 1 : roster->members->len / IDLE_POLLS + 1, visit,
+                          context, bereaved};
     roster->round++;
     if (round.time >= roster->next_census) {
         take_census(roster);
         roster->next_census = round.time + CENSUS_INTERVAL;
     }
-    if (roster->selection->kind == SELECT_COMMAND && (takes_all || roster->round % ORPHAN_ROUNDS == 0))
+    if (roster->selection->kind == SELECT_COMMAND &&
+        (takes_all || roster->round % ORPHAN_ROUNDS == 0))
         adopt_orphans(roster);
     poll_from(roster, 0, &round);
 

@@ -32,7 +32,7 @@ struct tracee {
     int status; /* of the stop, as waitid() gives it */
     struct user_regs_struct registers;
 
-    u32 escort; /* for this many more calls */
+    u32 escort;   /* for this many more calls */
     u64 transfer; /* the number of the call that was cut short */
     bool is_in_call;
     bool is_continuing;
@@ -60,7 +60,8 @@ static bool peek(const struct tracee *tracee, siginfo_t *info)
 
 static bool is_exit(const siginfo_t *info)
 {
-    return info->si_code == CLD_EXITED || info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED;
+    return info->si_code == CLD_EXITED || info->si_code == CLD_KILLED ||
+           info->si_code == CLD_DUMPED;
 }
 
 /* The real parent hears of a tracee's exit only after its tracer has. */
@@ -79,7 +80,8 @@ static void *watch(void *context)
     struct tracer *tracer = context;
     g_mutex_lock(&tracer->lock);
     while (!tracer->is_ending) {
-        g_cond_wait_until(&tracer->wakeup, &tracer->lock, g_get_monotonic_time() + WATCH_MICROSECONDS);
+        g_cond_wait_until(&tracer->wakeup, &tracer->lock,
+                          g_get_monotonic_time() + WATCH_MICROSECONDS);
         siginfo_t info;
         for (guint i = 0; tracer->is_seizing && i < tracer->tracees->len; i++)
             if (peek(tracer->tracees->pdata[i], &info) && is_exit(&info))
@@ -189,17 +191,20 @@ static void enter_call(struct tracer *tracer, struct tracee *tracee)
 static void return_to_program(struct tracer *tracer, struct tracee *tracee)
 {
     struct user_regs_struct registers = tracee->registers;
-    int event = tracee->status >> 8, signal = event || tracee->status == CALL_STOP ? 0 : tracee->status;
+    int event = tracee->status >> 8,
+        signal = event || tracee->status == CALL_STOP ? 0 : tracee->status;
     bool is_own_stop = !signal && (!event || (tracee->status & 0xff) == SIGTRAP);
     bool has_changed = tracee->is_continuing;
     if (tracee->is_continuing)
-        registers = tracee->status == CALL_STOP ? call_join(&tracee->first_call, &registers) : tracee->first_call;
+        registers = tracee->status == CALL_STOP ? call_join(&tracee->first_call, &registers)
+                                                : tracee->first_call;
     tracee->is_continuing = false;
 
     /* While a thread is attached, even a signal that it ignores disturbs it. */
     bool is_disturbed = tracee->is_interrupted || signal;
     bool restarts = (is_disturbed || tracee->status == CALL_STOP) && call_restart(&registers);
-    if (is_own_stop && is_disturbed && !tracer->is_letting_go && call_was_cut_short(tracee->tid, &registers)) {
+    if (is_own_stop && is_disturbed && !tracer->is_letting_go &&
+        call_was_cut_short(tracee->tid, &registers)) {
         tracee->escort = ESCORT_CALLS;
         tracee->transfer = registers.orig_rax;
         tracee->first_call = registers;
@@ -208,7 +213,8 @@ static void return_to_program(struct tracer *tracer, struct tracee *tracee)
     if (has_changed || restarts || tracee->is_continuing)
         ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
     tracee->is_interrupted = false;
-    resume(tracer, tracee, is_own_stop && tracee->escort && !restarts && !tracer->is_letting_go, signal);
+    resume(tracer, tracee, is_own_stop && tracee->escort && !restarts && !tracer->is_letting_go,
+           signal);
 }
 
 static void release(struct tracer *tracer, struct tracee *tracee)
@@ -222,7 +228,8 @@ static bool check(struct tracer *tracer, struct tracee *tracee)
     siginfo_t info;
     if (!peek(tracee, &info)) {
         /* In execve, a thread takes its process's id. */
-        if (tracee->tid != tracee->pid && !find(tracer, tracee->pid) && ptrace(PTRACE_INTERRUPT, tracee->pid, 0, 0) == 0)
+        if (tracee->tid != tracee->pid && !find(tracer, tracee->pid) &&
+            ptrace(PTRACE_INTERRUPT, tracee->pid, 0, 0) == 0)
             tracee->tid = tracee->pid;
         else
             forget(tracer, tracee);
@@ -240,7 +247,9 @@ static bool check(struct tracer *tracer, struct tracee *tracee)
 bool tracer_next_stop(struct tracer *tracer, struct stop *stop)
 {
     /* From the end, because the last one takes the place of one that is forgotten. */
-    for (tracer->turn = tracer->turn ? MIN(tracer->turn, tracer->tracees->len + 1) : tracer->tracees->len + 1; --tracer->turn;) {
+    for (tracer->turn = tracer->turn ? MIN(tracer->turn, tracer->tracees->len + 1)
+                                     : tracer->tracees->len + 1;
+         --tracer->turn;) {
         struct tracee *tracee = tracer->tracees->pdata[tracer->turn - 1];
         if (tracee->is_held || !check(tracer, tracee))
             continue;
@@ -274,7 +283,8 @@ static void release_all(struct tracer *tracer, bool interrupts_calls)
 void tracer_let_go(struct tracer *tracer)
 {
     tracer->is_letting_go = true;
-    for (u64 began = clock_now(); tracer->tracees->len && clock_now() < began + 2 * LETTING_GO; g_usleep(100))
+    for (u64 began = clock_now(); tracer->tracees->len && clock_now() < began + 2 * LETTING_GO;
+         g_usleep(100))
         release_all(tracer, clock_now() > began + LETTING_GO);
     tracer->is_letting_go = false;
 }
@@ -298,10 +308,12 @@ bool tracer_may_attach(u32 pid)
 {
     g_autoptr(GArray) threads = tasks_list_threads(pid);
     struct task_status status;
-    bool has_leader = threads->len < 2 || (tasks_read_status(pid, pid, &status) && !task_has_ended(&status));
+    bool has_leader =
+        threads->len < 2 || (tasks_read_status(pid, pid, &status) && !task_has_ended(&status));
     struct attempt attempt = {has_leader ? pid : g_array_index(threads, u32, 1)};
     g_thread_join(g_thread_new("wick-attach", try_to_attach, &attempt));
-    while (!attempt.code && tasks_read_field(attempt.tid, "TracerPid:", 10, 0) == (u64)attempt.tracer)
+    while (!attempt.code &&
+           tasks_read_field(attempt.tid, "TracerPid:", 10, 0) == (u64)attempt.tracer)
         g_thread_yield();
     errno = attempt.code;
     return !attempt.code;

@@ -115,6 +115,7 @@ struct dwarf *dwarf_new(const struct debug_search *search, const struct debug_fi
                        .listed = g_hash_table_new(NULL, NULL),
                        .compilations = g_hash_table_new_full(NULL, NULL, NULL, compilation_free),
                        .chain = g_array_new(false, false, sizeof(struct scope))};
+    lazy_section_prefetch(&dwarf->file->sections[DEBUG_INFO]);
     open_shared(dwarf, file);
     read_aranges(dwarf);
     return dwarf;
@@ -135,7 +136,8 @@ void dwarf_free(struct dwarf *dwarf)
 void dwarf_unpack(struct dwarf *dwarf)
 {
     for (int i = 0; i < DEBUG_SECTIONS; i++)
-        lazy_section_read(&dwarf->file->sections[i], 0, 1);
+        if (i != DEBUG_INFO) /* which is under way */
+            lazy_section_read(&dwarf->file->sections[i], 0, 1);
 }
 
 static bool accept_split(struct object *candidate, void *context)
