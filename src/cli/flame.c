@@ -2,6 +2,7 @@
 #include "cli/recorder.h"
 #include "sinks/output.h"
 #include "views/graph.h"
+#include "views/page/page.h"
 
 #define DEFAULT_GRAPH "flame.html"
 
@@ -28,8 +29,11 @@ static bool draw(struct profile *profile, const struct quality *quality, const c
     owned(calltree) tree =
         calltree_new(profile, &(struct calltree_options){.thread_label = LABEL_NAME});
     FILE *out = output_stream(output);
-    (has_extension(path, ".html") ? graph_write_html
-                                  : graph_write_svg)(out, &(struct graph){tree, quality});
+    struct graph graph = {tree, quality};
+    if (has_extension(path, ".html"))
+        page_write(out, profile, quality, &(struct page_options){graph_title(&graph)});
+    else
+        graph_write_svg(out, &graph);
     return output_finish(output, error);
 }
 

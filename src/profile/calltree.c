@@ -33,7 +33,7 @@ struct builder {
     enum node_kind *kind_of_module;
 };
 
-static enum node_kind classify(const struct profile *profile, const struct module *module)
+enum node_kind node_kind_of(const struct profile *profile, const struct module *module)
 {
     const char *path = profile_string(profile, module->path);
     switch (module->kind) {
@@ -42,6 +42,8 @@ static enum node_kind classify(const struct profile *profile, const struct modul
         return NODE_KERNEL;
     case MODULE_GENERATED:
         return NODE_GENERATED;
+    case MODULE_INLINED:
+        return NODE_INLINED;
     case MODULE_WAIT:
         return NODE_WAIT;
     case MODULE_CUT:
@@ -225,7 +227,7 @@ struct calltree *calltree_new(struct profile *profile, const struct calltree_opt
     intern_init(&builder.paths, sizeof(struct path));
     intern_init(&builder.keys, sizeof(struct node_key));
     for (u32 id = 0; id < profile->modules.count; id++)
-        kind_of_module[id] = classify(profile, profile_module(profile, id));
+        kind_of_module[id] = node_kind_of(profile, profile_module(profile, id));
     for (u32 id = 1; id < profile->threads.count; id++)
         label_of_thread[id] = label_of(&builder, profile_thread(profile, id));
     draft_at(&builder, 0)->node.name = profile_add_string(profile, "all");

@@ -21,12 +21,16 @@ enum node_kind {
     NODE_THREAD,
     NODE_PROGRAM,
     NODE_LIBRARY,
+    NODE_INLINED,
     NODE_KERNEL,
     NODE_GENERATED,
     NODE_WAIT,
     NODE_CUT,
     NODE_KINDS,
 };
+
+/* The kind of a frame in this module, unless the frame is inlined. */
+enum node_kind node_kind_of(const struct profile *profile, const struct module *module);
 
 struct calltree_options {
     enum weighing weighing;

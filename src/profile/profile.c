@@ -6,6 +6,7 @@
 struct profile *profile_new(void)
 {
     struct profile *profile = g_new0(struct profile, 1);
+    profile->weight_scale = 1;
     intern_init_strings(&profile->strings);
     intern_init(&profile->modules, sizeof(struct module));
     intern_init(&profile->locations, sizeof(struct location));

@@ -20,6 +20,7 @@ enum module_kind {
     MODULE_KERNEL_LOADED = 5, /* its modules and BPF programs, from a point that is not kept */
     MODULE_CUT = 6,           /* stands for missing frames; `path` is the reason */
     MODULE_WAIT = 7,          /* stands for time off a CPU; `path` is what the thread was doing */
+    MODULE_INLINED = 8,       /* of imported frames that are only known to have been inlined */
 };
 
 struct module {
@@ -84,6 +85,13 @@ struct profile {
     GArray *notes;   /* strings that tell why some names are missing */
     struct facts facts;
     u64 damaged_bytes; /* of the file that it was read from */
+    /*
+     * Text such as folded stacks has only counts. Its samples have no time and no thread, keep the
+     * order of the lines, and each stands for weight / weight_scale samples.
+     */
+    bool is_aggregate;
+    u64 weight_scale;  /* 1, unless some counts have fractions */
+    struct span range; /* of time that a filter has kept; all zero if it has kept all */
     /* private */
     GArray *location_frames;
 };

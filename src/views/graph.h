@@ -10,9 +10,7 @@ struct graph {
 };
 
 void graph_write_svg(FILE *out, const struct graph *graph);
-void graph_write_html(FILE *out, const struct graph *graph);
-
-/* What the two share. */
+/* What it shares with the page. */
 
 const char *graph_title(const struct graph *graph);
 

@@ -1,4 +1,6 @@
 /* The page is the viewer with the call tree as JSON. viewer/data.ts describes that. */
+#include "views/page/page.h"
+
 #include "views/graph.h"
 #include "views/summary.h"
 #include "views/text.h"
@@ -68,8 +70,13 @@ static void put_data(FILE *out, const struct graph *graph)
     putc('}', out);
 }
 
-void graph_write_html(FILE *out, const struct graph *graph)
+void page_write(FILE *out, struct profile *profile, const struct quality *quality,
+                const struct page_options *options)
 {
+    (void)options;
+    owned(calltree) tree =
+        calltree_new(profile, &(struct calltree_options){.thread_label = LABEL_NAME});
+    const struct graph *graph = &(struct graph){tree, quality};
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
