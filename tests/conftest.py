@@ -6,10 +6,12 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 pytest.register_assert_rewrite("harness")
 
-from harness import PROGRAMS, UNPRIVILEGED, output_of  # noqa: E402
+from harness import PROGRAMS, RECORDING, UNPRIVILEGED, Recording, output_of  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -76,3 +78,20 @@ def serve(build):
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def recording():
+    return Recording.read(RECORDING)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = "headless disable-gpu disable-background-networking disable-component-update"
+    for flag in flags.split() + ["window-size=1200,700"] + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument("--" + flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver

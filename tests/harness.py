@@ -13,6 +13,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAMS = ROOT / "tests" / "programs"
+# Made by the first release of each format version, and never remade.
+RECORDING = ROOT / "tests" / "recordings" / "version-1.wick"
 WICK = os.environ.get("WICK", str(ROOT / "build" / "wick"))
 
 os.environ.pop("DEBUGINFOD_URLS", None)

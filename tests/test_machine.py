@@ -22,17 +22,17 @@ for paranoid in 1 2 3; do
     case_ "doctor $paranoid" $user wick doctor
 done
 
-mkfifo input; SLEEPERS=1 /bin/nice -n 19 $user waits server <>input >/dev/null & server=$!
-until [ "$(ls /proc/$server/task | wc -l)" = 3 ]; do sleep .1; done; sleep 1
+all="wick record -a -F 250"
+mkfifo input; SLEEPERS=1 SPINNERS=0 $user waits server <>input >/dev/null & server=$!
 for paranoid in 1 2 3; do for kptr in 0 1 2; do
     set_ $paranoid $kptr
     for engine in bpf perf ptrace; do
-        case_ "all root $engine $paranoid $kptr" wick record -a -F 250 -d .3 --engine $engine
-        case_ "all user $engine $paranoid $kptr" $user wick record -a -d .3 --engine $engine
+        case_ "all root $engine $paranoid $kptr" $all --engine $engine -- frames plain
+        case_ "all user $engine $paranoid $kptr" $user $all --engine $engine -d 1
     done
 done; done
 set_ 0 0
-case_ open_to_all $user wick record -a -F 250 -d .5
+case_ open_to_all $user $all -- frames plain
 
 set_ 2 0
 sysctl -qw kernel.yama.ptrace_scope=1
@@ -44,12 +44,14 @@ sysctl -qw kernel.yama.ptrace_scope=0
 case_ stack $user wick stack $server
 
 echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+kill $server; $user waits server <>input >/dev/null & server=$!
 mkdir -p /sys/fs/cgroup/outer/inner
 for engine in bpf perf ptrace; do
     enter='sleep .3; echo $$ >/sys/fs/cgroup/outer/inner/cgroup.procs; exec frames plain'
     case_ "cgroup $engine" wick record -F 250 --engine $engine --cgroup /outer -- \\
         sh -c "sh -c '$enter'; sh -c '$enter'; sh -c '$enter'"
 done
+for engine in bpf perf; do case_ "earlier $engine" $all --engine $engine -d 2; done
 kill $server
 
 insmod /brd.ko rd_size=65536
@@ -84,7 +86,7 @@ PLAIN = f"{MAIN};plain;middle;burn"
 @pytest.fixture(scope="module", params=["6.1", "6.12"])
 def cases(request, build, tmp_path_factory):
     programs = [build("frames.c"), build("tasks.c"), build("waits.c")]
-    programs += map(shutil.which, ["setpriv", "nice"])
+    programs.append(shutil.which("setpriv"))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("guest"))
         return cases_in_guest(request.param, SCRIPT, programs)
@@ -116,8 +118,7 @@ def test_whole_machine_under_each_setting(cases):
     for paranoid, kptr in itertools.product((1, 2, 3), (0, 1, 2)):
         for engine in "bpf", "perf":
             case = cases[f"all root {engine} {paranoid} {kptr}"]
-            assert case.count(SPINNING) > 3
-            case.assert_whole(0.9)
+            case.assert_chain(PLAIN, at_least=10)
             assert case.count(r";(?!\[kernel\])[^;]*_\[k\]" if kptr == 2 else "^$") == 0
             assert case.count(r"\[kernel\]") < case.count(r"_\[k\]") or kptr == 2
         assert_refused(cases[f"all user bpf {paranoid} {kptr}"], "CAP_BPF and CAP_PERFMON")
@@ -125,7 +126,7 @@ def test_whole_machine_under_each_setting(cases):
         assert "paranoid=0" in cases[f"all user perf {paranoid} {kptr}"].stderr
         for who in "root", "user":
             assert_refused(cases[f"all {who} ptrace {paranoid} {kptr}"], "cannot take -a")
-    assert cases["open_to_all"].count(SPINNING) > 3
+    cases["open_to_all"].assert_chain(PLAIN, at_least=10)
 
 
 def test_yama(cases):
@@ -160,7 +161,8 @@ def test_whole_machine_asleep(cases, engine):
 
 
 @pytest.mark.parametrize("engine", ["bpf", "perf"])
-def test_every_cpu(cases, engine):
+def test_every_cpu_and_process(cases, engine):
+    assert cases[f"earlier {engine}"].count(SPINNING) > 10
     case = cases[f"both {engine}"]
     assert case.count(PLAIN) > 0 and case.count(f"{THREAD};thread_body") > 0
 
