@@ -28,12 +28,14 @@ libraries = [
   dependency('liblzma'),
   dependency('libdebuginfod').partial_dependency(compile_args: true),
   dependency('libxxhash').partial_dependency(compile_args: true),
+  dependency('ncursesw'),
   dependency('threads'),
   cc.find_library('iberty', static: true),
   cc.find_library('Zydis'),
 ]
 
 subdir('viewer')
+subdir('viewer/svg')
 subdir('src')
 
 executable('wick', cli_sources, dependencies: core, install: true)

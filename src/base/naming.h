@@ -23,3 +23,10 @@ static inline bool is_name_by_address(const char *name, const char *path)
     size_t length = strlen(file_name(path));
     return strncmp(name, file_name(path), length) == 0 && g_str_has_prefix(name + length, "+0x");
 }
+
+/* Whether `name` is the function that a user has asked for, who may leave out its parameters. */
+static inline bool name_is_function(const char *name, const char *wanted)
+{
+    size_t length = strlen(wanted);
+    return strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '(');
+}

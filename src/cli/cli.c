@@ -9,33 +9,32 @@ void operands_clear(struct operands *operands)
     g_strfreev(operands->words);
 }
 
-static bool takes_value(const GOptionEntry *options, char letter)
+static bool takes_value(const GOptionEntry *const *tables, char letter)
 {
-    for (; options && options->long_name; options++)
-        if (options->short_name == letter)
-            return options->arg != G_OPTION_ARG_NONE;
+    for (; *tables; tables++)
+        for (const GOptionEntry *option = *tables; option->long_name; option++)
+            if (option->short_name == letter)
+                return option->arg != G_OPTION_ARG_NONE;
     return false;
 }
 
-bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *options,
-               const GOptionEntry *more, struct operands *operands, GError **error)
+bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *const *tables,
+               struct operands *operands, GError **error)
 {
     g_autofree char *name = g_strconcat("wick ", command->name, NULL);
     g_set_prgname(name);
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->examples);
-    g_option_context_add_main_entries(context, options, NULL);
-    if (more)
-        g_option_context_add_main_entries(context, more, NULL);
+    for (const GOptionEntry *const *table = tables; *table; table++)
+        g_option_context_add_main_entries(context, *table, NULL);
 
     /* GLib takes "-F 99" but not "-F99", which is how perf's users type it. */
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     char **word = argv;
     for (; *word && !g_str_equal(*word, "--"); word++) {
         const char *text = *word;
-        bool is_joined = text[0] == '-' && text[1] && text[2] &&
-                         (takes_value(options, text[1]) || takes_value(more, text[1]));
+        bool is_joined = text[0] == '-' && text[1] && text[2] && takes_value(tables, text[1]);
         if (is_joined)
             g_strv_builder_add(words, (char[]){'-', text[1], '\0'});
         g_strv_builder_add(words, is_joined ? text + 2 : text);

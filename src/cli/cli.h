@@ -18,8 +18,8 @@ struct cli_command {
     int (*run)(char **argv);
 };
 
-extern const struct cli_command record_command, flame_command, report_command, stack_command,
-    export_command, info_command, doctor_command, symbolize_command;
+extern const struct cli_command record_command, flame_command, report_command, diff_command,
+    top_command, stack_command, export_command, info_command, doctor_command, symbolize_command;
 
 struct operands {
     char **words;        /* what is neither an option nor after "--" */
@@ -29,9 +29,17 @@ struct operands {
 void operands_clear(struct operands *operands);
 #define auto_operands __attribute__((cleanup(operands_clear))) struct operands
 
-/* Parses `options`, and `more` unless that is NULL. It prints the help and exits if asked to. */
-bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *options,
-               const GOptionEntry *more, struct operands *operands, GError **error);
+#define TABLES(...) ((const GOptionEntry *const[]){__VA_ARGS__, NULL})
+
+#define MIN_PERCENT_OPTION(variable)                                           \
+    {                                                                          \
+        "min-percent", 0, 0, G_OPTION_ARG_DOUBLE, variable,                    \
+            "Leave out what is smaller (0.5 on a terminal, else 0)", "PERCENT" \
+    }
+
+/* Parses the options of some TABLES(). It prints the help and exits if asked to. */
+bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *const *tables,
+               struct operands *operands, GError **error);
 
 /* Sets `index` to the place of `value` among `choices`, which end in NULL; to 0 if it is NULL. */
 bool cli_choose(const char *option, const char *value, const char *const *choices, int *index,

@@ -49,8 +49,7 @@ static int run(char **argv)
 {
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    if (cli_parse(&doctor_command, argv, (GOptionEntry[]){G_OPTION_ENTRY_NULL}, NULL, &operands,
-                  &error) &&
+    if (cli_parse(&doctor_command, argv, TABLES(NULL), &operands, &error) &&
         (operands.words[0] || operands.after_dashes))
         fail(&error, "it takes no operands");
     if (error)

@@ -47,7 +47,8 @@ static int run(char **argv)
     auto_input input;
     input_init(&input);
     int weighing = 0;
-    if (!cli_parse(&export_command, argv, options, input.options, &operands, &error) ||
+    if (!cli_parse(&export_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands,
+                   &error) ||
         !check_format(format, &error) ||
         !cli_choose("--weight", weight, weighings, &weighing, &error) ||
         !input_finish(&input, &operands, &error))

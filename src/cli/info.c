@@ -25,7 +25,8 @@ static int run(char **argv)
     g_autoptr(GError) error = NULL;
     auto_input input;
     input_init(&input);
-    if (!cli_parse(&info_command, argv, options, input.options, &operands, &error) ||
+    input.keeps_events = true;
+    if (!cli_parse(&info_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands, &error) ||
         !input_finish(&input, &operands, &error))
         return cli_misused(&info_command, error);
     return describe(&input, as_json, &error) ? EXIT_SUCCESS : cli_fail(error, STATUS_FAILURE);

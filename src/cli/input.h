@@ -1,23 +1,35 @@
 /* The FILE operand of the commands that read a profile. */
 #pragma once
 
+#include "cli/filters.h"
 #include "cli/naming.h"
 
 #define DEFAULT_RECORDING "profile.wick"
 
 struct input {
-    const char *path; /* borrowed from the operands */
+    const char *path;  /* borrowed from the operands */
+    bool keeps_events; /* all of them, unless --event chooses; else the first is chosen */
     char **debug_directories;
+    struct filters filters;
     GOptionEntry options[2];
 };
 
-/* Points `options` at the members. */
+/* Points the options at the members. */
 void input_init(struct input *input);
 void input_clear(struct input *input);
 #define auto_input __attribute__((cleanup(input_clear))) struct input
 
-/* Takes the one file that the operands name, or the default. */
+/* For a list of option tables. */
+#define INPUT_OPTIONS(input) (input).filters.options, (input).options
+
+/* Checks the filters, and takes the one file that the operands name, or the default. */
 bool input_finish(struct input *input, const struct operands *operands, GError **error);
 
-/* Reads the profile, names it as well as can be done here, and says on stderr if it is damaged. */
+/* Whether the user has led a file or another command's output into stdin. */
+bool input_is_on_stdin(void);
+
+/* Reads the profile, names it as well as can be done here, filters it, and says what is amiss. */
 struct profile *input_load(const struct input *input, GError **error);
+
+/* Filters a profile that came another way. */
+bool input_filter(const struct input *input, struct profile *profile, GError **error);

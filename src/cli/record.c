@@ -13,12 +13,12 @@ static int run(char **argv)
     target_init(&target);
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    if (!cli_parse(&record_command, argv, options, target.options, &operands, &error) ||
+    if (!cli_parse(&record_command, argv, TABLES(options, target.options), &operands, &error) ||
         !target_finish(&target, &operands, &error))
         return cli_misused(&record_command, error);
 
     const char *path = output ? output : DEFAULT_RECORDING;
-    auto_recorded recorded = record_target(&target, path, NULL);
+    auto_recorded recorded = record_target(&target, &(struct record_plan){path});
     if (recorded.is_written && !target.is_quiet && !g_str_equal(path, "-"))
         cli_say("wrote %s", path);
     return recorded_finish(&recorded, &target);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -26,6 +27,7 @@ enum {
 struct recorder {
     const struct target *target;
     struct recorded *result;
+    const struct onlooker *onlooker;
     bool keeps_samples;
 
     struct selection selection;
@@ -116,7 +118,7 @@ static bool start(struct recorder *recorder, GError **error)
     sampler_follow_schedule(recorder->sampler);
     if (recorder->command)
         return command_start(recorder->command, &recorder->result->status, error);
-    if (!target->duration && !target->is_quiet)
+    if (!target->duration && !target->is_quiet && !recorder->onlooker)
         cli_say("sampling %s; Ctrl-C ends the recording", description);
     return true;
 }
@@ -134,6 +136,10 @@ static void take_stock(struct recorder *recorder, bool is_thorough)
     struct profile *profile = recorder->result->profile;
     sampler_note_facts(recorder->sampler, is_thorough);
     quality_add(recorder->result->quality, profile, recorder->counted);
+    const struct onlooker *onlooker = recorder->onlooker;
+    if (onlooker)
+        onlooker->update(onlooker->context, profile, recorder->result->quality, recorder->counted,
+                         recorder->sampler->is_on);
     recorder->counted = profile->samples->len;
 }
 
@@ -148,7 +154,8 @@ static void flush(struct recorder *recorder)
     }
     if (!recorder->keeps_samples)
         g_array_set_size(profile->samples, recorder->counted = 0);
-    if (!recorder->keeps_samples && recorder->writer && profile->threads.count > THREADS_KEPT) {
+    if (!recorder->keeps_samples && !recorder->onlooker && recorder->writer &&
+        profile->threads.count > THREADS_KEPT) {
         recording_drop_threads(recorder->writer, profile);
         pipeline_drop_threads(recorder->pipeline);
     }
@@ -158,7 +165,8 @@ static void flush(struct recorder *recorder)
 static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
 {
     struct recorded *result = recorder->result;
-    bool shows_status = tick >= TICKS_BEFORE_STATUS && !recorder->target->is_quiet;
+    bool shows_status =
+        tick >= TICKS_BEFORE_STATUS && !recorder->onlooker && !recorder->target->is_quiet;
     locator_collect_names(pipeline_locator(recorder->pipeline), false);
     late_names_request(recorder->late_names, result->profile);
     take_stock(recorder, flushes);
@@ -172,6 +180,14 @@ static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
     }
 }
 
+void recorder_checkpoint(struct recorder *recorder)
+{
+    struct facts *facts = &recorder->result->profile->facts;
+    facts->is_finished = true;
+    do_chores(recorder, 0, true);
+    facts->is_finished = false;
+}
+
 /* The ptrace engine must hold no thread meanwhile. The others sample on while there is room. */
 static void suspend(struct recorder *recorder)
 {
@@ -182,6 +198,8 @@ static void suspend(struct recorder *recorder)
     sampler->engine->kind->drain(sampler->engine);
     do_chores(recorder, 0, true);
     status_hide(recorder->status);
+    if (recorder->onlooker)
+        recorder->onlooker->step_aside(recorder->onlooker->context);
     if (recorder->command)
         command_stop_too(recorder->command);
     else
@@ -212,18 +230,42 @@ static void handle_events(struct recorder *recorder)
     }
 }
 
+/* One descriptor that is readable when there is a signal, or input for the onlooker. */
+static int watch_inputs(const struct recorder *recorder)
+{
+    int epoll = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event interest = {.events = EPOLLIN};
+    epoll_ctl(epoll, EPOLL_CTL_ADD,
+              recorder->command ? command_fd(recorder->command) : vigil_fd(recorder->vigil),
+              &interest);
+    interest.events |= EPOLLET; /* a terminal that has hung up stays readable */
+    if (recorder->onlooker)
+        epoll_ctl(epoll, EPOLL_CTL_ADD, recorder->onlooker->fd, &interest);
+    return epoll;
+}
+
+/* Returns whether the recording goes on. */
+static bool handle_inputs(struct recorder *recorder, int epoll)
+{
+    const struct onlooker *onlooker = recorder->onlooker;
+    struct epoll_event ready[2];
+    if (onlooker)
+        epoll_wait(epoll, ready, G_N_ELEMENTS(ready), 0);
+    handle_events(recorder);
+    return !recorder->has_ended && (!onlooker || onlooker->listen(onlooker->context, recorder));
+}
+
 static void run(struct recorder *recorder)
 {
     struct engine *engine = recorder->sampler->engine;
-    int signals = recorder->command ? command_fd(recorder->command) : vigil_fd(recorder->vigil);
+    auto_close int inputs = watch_inputs(recorder);
     u64 began = clock_now(), tick = 0, flushed_tick = 0;
     for (u64 timeout; (recorder->writer || recorder->keeps_samples) &&
                       (timeout = sampler_follow_schedule(recorder->sampler));) {
         u64 now = clock_now(), next = began + (tick + 1) * TICK;
         timeout = MIN(timeout, locator_patience(pipeline_locator(recorder->pipeline)));
-        if (engine->kind->wait(engine, signals, MIN(timeout, next - MIN(now, next))))
-            handle_events(recorder);
-        if (recorder->has_ended)
+        if (engine->kind->wait(engine, inputs, MIN(timeout, next - MIN(now, next))) &&
+            !handle_inputs(recorder, inputs))
             return;
         engine->kind->drain(engine);
         now = clock_now();
@@ -279,12 +321,16 @@ static void finish(struct recorder *recorder)
         result->running = g_steal_pointer(&recorder->command);
 }
 
-struct recorded record_target(const struct target *target, const char *path, const char *view)
+struct recorded record_target(const struct target *target, const struct record_plan *plan)
 {
+    const char *path = plan->path, *view = plan->view;
     int failure = target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
     struct recorded result = {profile_new(), quality_new(), .failure = failure, .status = failure};
-    struct recorder recorder = {
-        .target = target, .result = &result, .keeps_samples = view, .status = status_new()};
+    struct recorder recorder = {.target = target,
+                                .result = &result,
+                                .onlooker = plan->onlooker,
+                                .keeps_samples = view,
+                                .status = status_new()};
     g_autoptr(GError) error = NULL;
     if (!prepare(&recorder, path, &error) || !start(&recorder, &error)) {
         if (error)
@@ -317,4 +363,13 @@ int recorded_finish(struct recorded *recorded, const struct target *target)
         recorded->status = command_wait(recorded->running).status;
     }
     return recorded->is_written || !recorded->profile ? recorded->status : recorded->failure;
+}
+
+int recorded_end(struct recorded *recorded)
+{
+    if (!recorded->running)
+        return recorded->status;
+    kill(command_pid(recorded->running), SIGTERM);
+    int status = command_wait(recorded->running).status;
+    return status == 128 + SIGTERM ? EXIT_SUCCESS : status;
 }

@@ -19,8 +19,35 @@ struct recorded {
 void recorded_clear(struct recorded *recorded);
 #define auto_recorded __attribute__((cleanup(recorded_clear))) struct recorded
 
-/* It prints its own errors. `view` is the file that the caller will draw, or NULL. */
-struct recorded record_target(const struct target *target, const char *path, const char *view);
+struct recorder;
+
+/* A live view, in place of the status line. */
+struct onlooker {
+    int fd; /* readable when it has input */
+    void *context;
+    /* Ten times a second. The profile's samples from index `first` on are new. */
+    void (*update)(void *context, struct profile *profile, const struct quality *quality,
+                   guint first, bool is_sampling);
+    /* Takes its input, and says whether the recording is to go on. */
+    bool (*listen)(void *context, struct recorder *recorder);
+    /* Gives the terminal back, until the next update. */
+    void (*step_aside)(void *context);
+};
+
+/* Makes the file a finished recording of all that has happened so far. It goes on growing. */
+void recorder_checkpoint(struct recorder *recorder);
+
+struct record_plan {
+    const char *path;
+    const char *view;                /* the file that the caller will draw, or NULL */
+    const struct onlooker *onlooker; /* or NULL */
+};
+
+/* It prints its own errors. */
+struct recorded record_target(const struct target *target, const struct record_plan *plan);
 
 /* Waits for the command if it still runs, and gives the status for wick to exit with. */
 int recorded_finish(struct recorded *recorded, const struct target *target);
+
+/* The same, but a command that still runs is sent SIGTERM, and its dying of that is no failure. */
+int recorded_end(struct recorded *recorded);

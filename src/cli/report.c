@@ -1,58 +1,124 @@
 #include "views/report.h"
 #include "cli/input.h"
 #include "sinks/output.h"
+#include "views/assembly.h"
+#include "views/groups.h"
 #include "views/source.h"
-#include "views/status.h"
 #include "views/summary.h"
+#include "views/text.h"
 
-static bool report(const struct input *input, const char *function, bool as_tree,
-                   double min_percent, GError **error)
+struct request {
+    gboolean as_tree;
+    char *callers, *source, *assembly, *by;
+    enum grouping grouping;
+    struct report_options options;
+};
+
+static void request_clear(struct request *request)
 {
-    owned(profile) profile = input_load(input, error);
-    owned(output) output = profile ? output_open_view("-", error) : NULL;
-    if (!output)
-        return false;
-    FILE *out = output_stream(output);
+    g_free(request->callers);
+    g_free(request->source);
+    g_free(request->assembly);
+    g_free(request->by);
+}
 
-    if (function)
-        return source_write(out, profile, function, error) && output_finish(output, error);
+static bool check_request(struct request *request, GError **error)
+{
+    static const char *const groupings[] = {"function", "file",    "source-file",
+                                            "thread",   "process", NULL};
+    int grouping = 0;
+    if (!cli_choose("--by", request->by, groupings, &grouping, error))
+        return false;
+    request->grouping = (enum grouping)grouping;
+    if (!(request->options.min_percent >= 0 && request->options.min_percent <= 100))
+        return fail(error, "--min-percent must be from 0 to 100");
+    /* A tree can have threads or processes at its top. */
+    bool is_grouped = grouping && !(request->as_tree && grouping >= BY_THREAD);
+    return request->as_tree + !!request->callers + !!request->source + !!request->assembly +
+                   is_grouped <=
+               1 ||
+           fail(error, "give only one of --tree, --callers, --source, --asm and --by, or --tree "
+                       "with --by thread or process");
+}
+
+static bool write_callers(FILE *out, struct profile *profile, const struct request *request,
+                          GError **error)
+{
+    owned(calltree) tree = calltree_new(
+        profile, &(struct calltree_options){.is_reversed = true, .callee = request->callers});
+    if (tree->count == 1)
+        return fail(error, "no sample has a function %s", request->callers);
+    putc('\n', out);
+    report_write_callers(out, tree, &request->options);
+    return true;
+}
+
+static bool write_report(FILE *out, struct profile *profile, const struct input *input,
+                         const struct request *request, GError **error)
+{
+    const struct report_options *options = &request->options;
+    if (request->source)
+        return source_write(out, profile, request->source, error);
+    if (request->grouping && profile->is_aggregate)
+        return fail(error, "--by %s needs a recording: folded stacks have only names", request->by);
 
     owned(quality) quality = quality_of(profile);
     g_autofree char *headline = summary_headline(profile, quality);
-    fprintf(out, "%s\n", headline);
-    if (quality->samples) {
-        unsigned rows = 0, columns = 0;
-        struct report_options options = {
-            terminal_size(STDOUT_FILENO, &rows, &columns) ? columns : SIZE_MAX, min_percent};
-        owned(calltree) tree = calltree_new(profile, &(struct calltree_options){0});
-        putc('\n', out);
-        (as_tree ? report_write_tree : report_write_functions)(out, tree, &options);
+    report_put_line(out, headline, options);
+    if (!profile->samples->len) {
+        report_put_line(out, NO_SAMPLES, options);
+        return true;
     }
-    return output_finish(output, error);
+    if (request->assembly)
+        return assembly_write(out, profile, request->assembly, input->debug_directories, options,
+                              error);
+    if (request->callers)
+        return write_callers(out, profile, request, error);
+    putc('\n', out);
+    if (request->grouping && !request->as_tree) {
+        groups_write(out, profile, request->grouping, options);
+        return true;
+    }
+    enum thread_label label = request->grouping == BY_THREAD ? LABEL_NAME_PID_TID
+                              : request->grouping            ? LABEL_PROCESS
+                                                             : LABEL_NONE;
+    owned(calltree) tree = calltree_new(profile, &(struct calltree_options){.thread_label = label});
+    (request->as_tree ? report_write_tree : report_write_functions)(out, tree, options);
+    return true;
 }
 
 static int run(char **argv)
 {
-    gboolean as_tree = false;
-    g_autofree char *function = NULL;
-    double min_percent = isatty(STDOUT_FILENO) ? 0.5 : 0;
+    __attribute__((cleanup(request_clear))) struct request request = {
+        .options = report_options_for_stdout()};
     const GOptionEntry options[] = {
-        {"tree", 0, 0, G_OPTION_ARG_NONE, &as_tree, "Show an indented call tree", NULL},
-        {"source", 0, 0, G_OPTION_ARG_FILENAME, &function, "Show the source lines of this function",
+        {"tree", 0, 0, G_OPTION_ARG_NONE, &request.as_tree, "Show an indented call tree", NULL},
+        {"callers", 0, 0, G_OPTION_ARG_FILENAME, &request.callers, "Show who calls this function",
          "FUNC"},
-        {"min-percent", 0, 0, G_OPTION_ARG_DOUBLE, &min_percent,
-         "Leave out what has a smaller total (0.5 on a terminal, else 0)", "PERCENT"},
+        {"source", 0, 0, G_OPTION_ARG_FILENAME, &request.source,
+         "Show the source lines of this function", "FUNC"},
+        {"asm", 0, 0, G_OPTION_ARG_FILENAME, &request.assembly,
+         "Show the instructions of this function", "FUNC"},
+        {"by", 0, 0, G_OPTION_ARG_FILENAME, &request.by,
+         "Add up by function, file, source-file, thread or process", "WHAT"},
+        MIN_PERCENT_OPTION(&request.options.min_percent),
         G_OPTION_ENTRY_NULL,
     };
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
     auto_input input;
     input_init(&input);
-    if (!cli_parse(&report_command, argv, options, input.options, &operands, &error) ||
-        !input_finish(&input, &operands, &error))
+    if (!cli_parse(&report_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands,
+                   &error) ||
+        !check_request(&request, &error) || !input_finish(&input, &operands, &error))
         return cli_misused(&report_command, error);
-    return report(&input, function, as_tree, min_percent, &error) ? EXIT_SUCCESS
-                                                                  : cli_fail(error, STATUS_FAILURE);
+
+    owned(profile) profile = input_load(&input, &error);
+    owned(output) output = profile ? output_open_view("-", &error) : NULL;
+    return output && write_report(output_stream(output), profile, &input, &request, &error) &&
+                   output_finish(output, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error, STATUS_FAILURE);
 }
 
 const struct cli_command report_command = {
@@ -61,6 +127,8 @@ const struct cli_command report_command = {
     .summary = "List where a recording's time went",
     .examples = "Examples:\n"
                 "  wick report\n"
-                "  wick report --tree --min-percent 2 test.wick\n",
+                "  wick report --tree --min-percent 2 test.wick\n"
+                "  wick report --callers malloc --thread 'worker*'\n"
+                "  wick report --by thread --time 2..5\n",
     .run = run,
 };

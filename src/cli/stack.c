@@ -42,7 +42,7 @@ static int run(char **argv)
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
     u32 pid = 0;
-    if (!cli_parse(&stack_command, argv, options, NULL, &operands, &error) ||
+    if (!cli_parse(&stack_command, argv, TABLES(options), &operands, &error) ||
         !cli_check_range("--max-depth", max_depth, DEPTH_MAX, &error))
         return cli_misused(&stack_command, error);
     if (g_strv_length(operands.words) != 1 || operands.after_dashes)

@@ -68,7 +68,7 @@ static int run(char **argv)
     const GOptionEntry options[] = {DEBUG_DIR_OPTION(&directories), G_OPTION_ENTRY_NULL};
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    if (!cli_parse(&symbolize_command, argv, options, NULL, &operands, &error) ||
+    if (!cli_parse(&symbolize_command, argv, TABLES(options), &operands, &error) ||
         !(operands.words[0] || fail(&error, "a program or library is needed")))
         return cli_misused(&symbolize_command, error);
     return symbolize(operands.words[0], operands.words + 1, directories, &error)

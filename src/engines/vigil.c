@@ -14,7 +14,7 @@ struct vigil {
 
 struct vigil *vigil_new(const struct selection *selection, GError **error)
 {
-    static const int taken[] = {SIGINT,  SIGTERM, SIGUSR1, SIGTSTP,
+    static const int taken[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1, SIGTSTP,
                                 SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU};
     sigset_t signals;
     sigemptyset(&signals);
@@ -51,6 +51,7 @@ enum command_event vigil_next_event(struct vigil *vigil)
         switch (info.ssi_signo) {
         case SIGINT:
         case SIGTERM:
+        case SIGQUIT:
         case SIGHUP:
             return COMMAND_ENDED;
         case SIGUSR1:

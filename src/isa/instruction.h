@@ -49,3 +49,6 @@ struct instruction {
 
 /* Decodes the instruction at the start of `code`, which lies at `address`. */
 bool instruction_decode(struct bytes code, u64 address, struct instruction *instruction);
+
+/* Spells that instruction in Intel's syntax, or as "(bad)". */
+void instruction_spell(struct bytes code, u64 address, char *text, size_t size);

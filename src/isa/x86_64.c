@@ -1,4 +1,5 @@
 #include <Zydis/Zydis.h>
+#include <stdio.h>
 
 #include "isa/instruction.h"
 
@@ -177,4 +178,24 @@ bool instruction_decode(struct bytes code, u64 address, struct instruction *inst
         break;
     }
     return true;
+}
+
+void instruction_spell(struct bytes code, u64 address, char *text, size_t size)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    static const ZydisFormatterProperty unwanted[] = {
+        ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+        ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_FORMATTER_PROP_IMM_PADDING};
+    for (size_t i = 0; i < sizeof unwanted / sizeof *unwanted; i++)
+        ZydisFormatterSetProperty(&formatter, unwanted[i], 0);
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands)) ||
+        ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+                                                    decoded.operand_count_visible, text, size,
+                                                    address, NULL)))
+        snprintf(text, size, "(bad)");
 }

@@ -4,13 +4,18 @@
  */
 #include "profile/calltree.h"
 
+#include "base/clock.h"
+#include "base/naming.h"
+
 struct path {
     u32 caller, name;
 };
 
 /* One name can be in several modules, as _start is. A path takes that of its busiest stack. */
 struct origin {
-    u32 module, samples;
+    u32 module;
+    enum node_kind kind;
+    u64 weight;
 };
 
 struct node_key {
@@ -20,15 +25,16 @@ struct node_key {
 /* A node before the tree is put in order. */
 struct draft {
     struct node node;
-    u32 parent;
     u32 first_child, child_count; /* in the sorted list of children */
 };
 
 struct builder {
     struct profile *profile;
     const struct calltree_options *options;
+    const GArray *samples;
     struct intern paths, keys;
     GArray *origins, *drafts;
+    GArray *chain; /* of the frames of one location */
     u32 *path_of_stack, *label_of_thread;
     enum node_kind *kind_of_module;
 };
@@ -54,60 +60,110 @@ enum node_kind node_kind_of(const struct profile *profile, const struct module *
     }
 }
 
+static const struct sample *sample_at(const struct builder *builder, guint index)
+{
+    return &g_array_index(builder->samples, struct sample, index);
+}
+
 static u32 add_path(struct builder *builder, u32 caller, u32 name, struct origin origin)
 {
-    const char *suffix = builder->options->suffixes[builder->kind_of_module[origin.module]];
-    if (suffix) {
-        g_autofree char *text = g_strconcat(profile_string(builder->profile, name), suffix, NULL);
-        name = profile_add_string(builder->profile, text);
-    }
     struct path path = {caller, name};
     u32 id = intern_add(&builder->paths, path);
     if (id == builder->origins->len)
         g_array_append_val(builder->origins, origin);
-    else if (origin.samples > g_array_index(builder->origins, struct origin, id).samples)
+    else if (origin.weight > g_array_index(builder->origins, struct origin, id).weight)
         g_array_index(builder->origins, struct origin, id) = origin;
     return id;
 }
 
-static u32 *count_samples_through(const struct profile *profile)
+/* Adds the frames of a location, from the outermost in. */
+static u32 add_frames(struct builder *builder, u32 caller, u32 frame, struct origin origin)
 {
-    u32 *counts = g_new0(u32, profile->stacks.count);
-    for (guint i = 0; i < profile->samples->len; i++)
-        counts[profile_sample(profile, i)->stack]++;
+    struct profile *profile = builder->profile;
+    for (builder->chain->len = 0; frame || !builder->chain->len;
+         frame = profile_frame(profile, frame)->inlined_into)
+        g_array_append_val(builder->chain, frame);
+    for (guint i = builder->chain->len; i-- > 0; origin.kind = NODE_INLINED) {
+        frame = g_array_index(builder->chain, u32, i);
+        u32 name = frame ? profile_frame(profile, frame)->name
+                         : profile_add_string(profile, "(being named)");
+        const char *suffix = builder->options->suffixes[origin.kind];
+        if (suffix) {
+            g_autofree char *text = g_strconcat(profile_string(profile, name), suffix, NULL);
+            name = profile_add_string(profile, text);
+        }
+        caller = add_path(builder, caller, name, origin);
+    }
+    return caller;
+}
+
+static u64 *weigh_stacks_with_callees(const struct builder *builder)
+{
+    const struct profile *profile = builder->profile;
+    u64 *weights = g_new0(u64, profile->stacks.count);
+    for (guint i = 0; i < builder->samples->len; i++)
+        weights[sample_at(builder, i)->stack] += MAX(sample_at(builder, i)->weight, 1);
     for (u32 id = profile->stacks.count - 1; id; id--)
-        counts[profile_stack(profile, id)->caller] += counts[id];
-    return counts;
+        weights[profile_stack(profile, id)->caller] += weights[id];
+    return weights;
 }
 
 static void reduce_stacks(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
-    g_autofree u32 *samples = count_samples_through(profile);
-    g_autoptr(GArray) names = g_array_new(false, false, sizeof(u32));
+    g_autofree u64 *weights = weigh_stacks_with_callees(builder);
+    /* In a recording, many small stacks can make one large node. */
+    double least =
+        profile->is_aggregate ? 0.99 * builder->options->min_share * (double)weights[0] : 0;
     for (u32 id = 1; id < profile->stacks.count; id++) {
         const struct stack *stack = profile_stack(profile, id);
-        struct origin origin = {profile_location(profile, stack->location)->module, samples[id]};
-        u32 frame = profile_frame_of(profile, stack->location);
-        for (; profile_frame(profile, frame)->inlined_into;
-             frame = profile_frame(profile, frame)->inlined_into)
-            g_array_append_val(names, profile_frame(profile, frame)->name);
-
-        u32 path = add_path(builder, builder->path_of_stack[stack->caller],
-                            profile_frame(profile, frame)->name, origin);
-        for (; names->len; g_array_set_size(names, names->len - 1))
-            path = add_path(builder, path, g_array_index(names, u32, names->len - 1), origin);
+        u32 path = builder->path_of_stack[stack->caller];
+        if ((double)weights[id] > least) {
+            u32 module = profile_location(profile, stack->location)->module;
+            path =
+                add_frames(builder, path, profile_frame_of(profile, stack->location),
+                           (struct origin){module, builder->kind_of_module[module], weights[id]});
+        }
         builder->path_of_stack[id] = path;
+    }
+}
+
+/* Of a function that recurs, the callers are those of its innermost call. */
+static u32 reverse(struct builder *builder, u32 path)
+{
+    const char *callee = builder->options->callee;
+    u32 reversed = 0;
+    while (path) {
+        struct path step = *intern_key(&builder->paths, struct path, path);
+        if (reversed || !callee ||
+            name_is_function(profile_string(builder->profile, step.name), callee))
+            reversed = add_path(builder, reversed, step.name,
+                                g_array_index(builder->origins, struct origin, path));
+        path = step.caller;
+    }
+    return reversed;
+}
+
+static void reverse_sampled_stacks(struct builder *builder)
+{
+    g_autofree bool *is_done = g_new0(bool, builder->profile->stacks.count);
+    for (guint i = 0; i < builder->samples->len; i++) {
+        u32 stack = sample_at(builder, i)->stack;
+        if (!is_done[stack])
+            builder->path_of_stack[stack] = reverse(builder, builder->path_of_stack[stack]);
+        is_done[stack] = true;
     }
 }
 
 static u32 label_of(struct builder *builder, const struct thread *thread)
 {
-    enum thread_label style = builder->options->thread_label;
+    enum thread_label style =
+        builder->options->is_reversed ? LABEL_NONE : builder->options->thread_label;
     if (style == LABEL_NONE || style == LABEL_NAME)
         return style == LABEL_NAME ? thread->name : 0;
-    const char *name = profile_string(builder->profile, thread->name);
-    g_autofree char *label = style == LABEL_NAME_PID
+    const char *name = profile_string(builder->profile,
+                                      style == LABEL_PROCESS ? thread->process_name : thread->name);
+    g_autofree char *label = style != LABEL_NAME_PID_TID
                                  ? g_strdup_printf("%s-%u", name, thread->pid)
                                  : g_strdup_printf("%s-%u/%u", name, thread->pid, thread->tid);
     return profile_add_string(builder->profile, label);
@@ -128,33 +184,57 @@ static u32 add_node(struct builder *builder, struct node_key key)
             const struct path *path = intern_key(&builder->paths, struct path, key.path);
             draft.node.name = path->name;
             draft.node.module = g_array_index(builder->origins, struct origin, key.path).module;
-            draft.node.kind = builder->kind_of_module[draft.node.module];
+            draft.node.kind = g_array_index(builder->origins, struct origin, key.path).kind;
             key.path = path->caller;
         } else {
             key.label = 0;
         }
-        id = draft.parent = intern_add(&builder->keys, key);
+        id = draft.node.parent = intern_add(&builder->keys, key);
         g_array_append_val(builder->drafts, draft);
     }
     return leaf;
 }
 
-static bool weighs_by_value(const struct profile *profile, enum weighing weighing)
+static bool weighs_by_value(const struct builder *builder)
 {
-    for (guint i = 1; weighing == WEIGH_AUTOMATICALLY && i < profile->samples->len; i++)
-        if (profile_sample(profile, i)->weight != profile_sample(profile, 0)->weight)
+    enum weighing weighing = builder->options->weighing;
+    for (guint i = 1; weighing == WEIGH_AUTOMATICALLY && i < builder->samples->len; i++)
+        if (sample_at(builder, i)->weight != sample_at(builder, 0)->weight)
             return true;
-    return weighing == WEIGH_VALUE;
+    return weighing == WEIGH_VALUE || builder->profile->is_aggregate;
 }
 
-static void add_samples(struct builder *builder, bool by_value)
+/* A wait is measured and not sampled, so it counts as the samples that would have covered it. */
+static u64 typical_weight(const struct builder *builder)
 {
     const struct profile *profile = builder->profile;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const struct sample *sample = profile_sample(profile, i);
+    u64 weight = 0, count = 0;
+    for (guint i = 0; i < builder->samples->len; i++) {
+        bool is_sampled = !profile_is_wait(profile, sample_at(builder, i)->stack);
+        weight += is_sampled ? sample_at(builder, i)->weight : 0;
+        count += is_sampled;
+    }
+    return MAX(count ? weight / count : SECOND / MAX(profile->facts.frequency, 1), 1);
+}
+
+static void add_samples(struct builder *builder, struct calltree *tree)
+{
+    const struct profile *profile = builder->profile;
+    bool by_value = weighs_by_value(builder) && builder->samples->len;
+    tree->unit =
+        by_value
+            ? profile_string(profile, profile_event(profile, sample_at(builder, 0)->event)->unit)
+            : "samples";
+    tree->quantum = tree->scale = profile->weight_scale;
+    if (by_value && !profile->is_aggregate)
+        tree->quantum = typical_weight(builder);
+    for (guint i = 0; i < builder->samples->len; i++) {
+        const struct sample *sample = sample_at(builder, i);
         u32 id = add_node(builder, (struct node_key){builder->label_of_thread[sample->thread],
                                                      builder->path_of_stack[sample->stack]});
         draft_at(builder, id)->node.self += by_value ? sample->weight : 1;
+        if (tree->leaves)
+            tree->leaves[i] = id;
     }
 }
 
@@ -171,11 +251,11 @@ static u32 *sort_children(struct builder *builder)
 {
     u32 count = builder->drafts->len, *children = g_new0(u32, count);
     for (u32 id = 1; id < count; id++)
-        draft_at(builder, draft_at(builder, id)->parent)->child_count++;
+        draft_at(builder, draft_at(builder, id)->node.parent)->child_count++;
     for (u32 id = 0, end = 0; id < count; id++)
         draft_at(builder, id)->first_child = end += draft_at(builder, id)->child_count;
     for (u32 id = 1; id < count; id++)
-        children[--draft_at(builder, draft_at(builder, id)->parent)->first_child] = id;
+        children[--draft_at(builder, draft_at(builder, id)->node.parent)->first_child] = id;
     for (u32 id = 0; id < count; id++)
         if (draft_at(builder, id)->child_count > 1)
             qsort_r(children + draft_at(builder, id)->first_child,
@@ -198,27 +278,33 @@ static void put_in_order(struct builder *builder, struct calltree *tree)
             index_of[id] = tree->count++;
             tree->nodes[index_of[id]] = draft_at(builder, id)->node;
             tree->nodes[index_of[id]].depth = node->depth + 1;
+            tree->nodes[index_of[id]].parent = (u32)(node - tree->nodes);
             tree->max_depth = MAX(tree->max_depth, node->depth + 1);
             continue;
         }
         node->end = tree->count;
         node->total += node->self;
         if (!id)
-            return;
-        id = draft->parent;
+            break;
+        id = draft->node.parent;
         tree->nodes[index_of[id]].total += node->total;
     }
+    for (guint i = 0; tree->leaves && i < builder->samples->len; i++)
+        tree->leaves[i] = index_of[tree->leaves[i]];
 }
 
 struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options)
 {
     g_autoptr(GArray) origins = g_array_new(false, true, sizeof(struct origin));
     g_autoptr(GArray) drafts = g_array_new(false, true, sizeof(struct draft));
+    g_autoptr(GArray) chain = g_array_new(false, false, sizeof(u32));
     g_autofree u32 *path_of_stack = g_new0(u32, profile->stacks.count);
     g_autofree u32 *label_of_thread = g_new0(u32, profile->threads.count);
     g_autofree enum node_kind *kind_of_module = g_new(enum node_kind, profile->modules.count);
     struct builder builder = {.profile = profile,
                               .options = options,
+                              .samples = options->samples ? options->samples : profile->samples,
+                              .chain = chain,
                               .origins = g_array_set_size(origins, 1),
                               .drafts = g_array_set_size(drafts, 1),
                               .path_of_stack = path_of_stack,
@@ -232,18 +318,15 @@ struct calltree *calltree_new(struct profile *profile, const struct calltree_opt
         label_of_thread[id] = label_of(&builder, profile_thread(profile, id));
     draft_at(&builder, 0)->node.name = profile_add_string(profile, "all");
 
-    bool by_value = weighs_by_value(profile, options->weighing) && profile->samples->len;
-    reduce_stacks(&builder);
-    add_samples(&builder, by_value);
-    intern_clear(&builder.paths);
-    intern_clear(&builder.keys);
-
     struct calltree *tree = g_new0(struct calltree, 1);
     tree->profile = profile;
-    tree->unit =
-        by_value ? profile_string(profile,
-                                  profile_event(profile, profile_sample(profile, 0)->event)->unit)
-                 : "samples";
+    tree->leaves = options->keeps_leaves ? g_new(u32, builder.samples->len) : NULL;
+    reduce_stacks(&builder);
+    if (options->is_reversed)
+        reverse_sampled_stacks(&builder);
+    add_samples(&builder, tree);
+    intern_clear(&builder.paths);
+    intern_clear(&builder.keys);
     put_in_order(&builder, tree);
     return tree;
 }
@@ -251,43 +334,18 @@ struct calltree *calltree_new(struct profile *profile, const struct calltree_opt
 void calltree_free(struct calltree *tree)
 {
     g_free(tree->nodes);
+    g_free(tree->leaves);
     g_free(tree);
 }
 
-static int compare_weights(const void *left, const void *right)
+struct fraction calltree_fraction(const struct calltree *tree, u64 weight)
 {
-    const struct function_weight *a = left, *b = right;
-    if (a->self != b->self)
-        return a->self < b->self ? 1 : -1;
-    return (a->total < b->total) - (a->total > b->total);
-}
-
-GArray *calltree_functions(const struct calltree *tree)
-{
-    struct function {
-        u32 name, module;
-    };
-    struct intern ids;
-    intern_init(&ids, sizeof(struct function));
-    GArray *functions = g_array_new(false, true, sizeof(struct function_weight));
-    for (u32 i = 1; i < tree->count; i++) {
-        const struct node *node = &tree->nodes[i];
-        if (node->kind == NODE_THREAD)
-            continue;
-        struct function function = {node->name, node->module};
-        u32 id = intern_add(&ids, function);
-        g_array_set_size(functions, ids.count);
-        struct function_weight *weight = &g_array_index(functions, struct function_weight, id);
-        weight->self += node->self;
-        /* `node` stays on the outermost call, so that calls below it are known as such. */
-        if (!weight->node || weight->node->end <= i) {
-            weight->node = node;
-            weight->total += node->total;
-        }
+    struct fraction fraction = {""};
+    char *at = fraction.text;
+    for (u64 rest = weight % tree->scale; rest; rest %= tree->scale) {
+        if (at == fraction.text)
+            *at++ = '.';
+        *at++ = (char)('0' + (rest *= 10) / tree->scale);
     }
-    intern_clear(&ids);
-    if (functions->len)
-        g_array_remove_index_fast(functions, 0);
-    g_array_sort(functions, compare_weights);
-    return functions;
+    return fraction;
 }

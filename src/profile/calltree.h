@@ -15,6 +15,7 @@ enum thread_label {
     LABEL_NAME,
     LABEL_NAME_PID,
     LABEL_NAME_PID_TID,
+    LABEL_PROCESS,
 };
 
 enum node_kind {
@@ -36,6 +37,12 @@ struct calltree_options {
     enum weighing weighing;
     enum thread_label thread_label;
     const char *suffixes[NODE_KINDS]; /* to append to the names of each kind, or NULL */
+    const GArray *samples;            /* in place of the profile's, or NULL */
+    bool is_reversed;                 /* callees before callers, with no label for threads */
+    const char *callee;               /* if so, the function to start at; NULL for each leaf */
+    bool keeps_leaves;
+    double
+        min_share; /* below which a node may be left out, as if its weight were its parent's own */
 };
 
 struct node {
@@ -43,7 +50,8 @@ struct node {
     u32 module;
     enum node_kind kind;
     u32 depth; /* the root's is 0 */
-    u32 end;   /* the index after its last descendant */
+    u32 parent;
+    u32 end; /* the index after its last descendant */
     u64 self, total;
 };
 
@@ -54,9 +62,13 @@ struct calltree {
     u32 count;
     u32 max_depth;
     const char *unit; /* of the weights */
+    u64 scale;        /* the weight of one unit, which is 1 unless there are fractions */
+    u64 quantum;      /* the weight of a typical sample */
+    u32 *leaves;      /* with `keeps_leaves`, the node of each sample */
 };
 
-/* Every location must have been named. Labels are added to the profile's strings. */
+/* A location that has no name yet is called "(being named)". Labels are added to the profile's
+ * strings. */
 struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options);
 DECLARE_DESTRUCTOR(calltree)
 
@@ -71,10 +83,20 @@ static inline const char *calltree_name(const struct calltree *tree, const struc
     return profile_string(tree->profile, node->name);
 }
 
+struct fraction {
+    char text[16];
+};
+
+/* What a weight has beyond whole units, as in ".25"; or "". */
+struct fraction calltree_fraction(const struct calltree *tree, u64 weight);
+
 struct function_weight {
     const struct node *node; /* any one of the function's */
     u64 self, total;         /* a function that recurs counts once in its total */
 };
 
-/* An array of struct function_weight, the greatest self weight first. */
-GArray *calltree_functions(const struct calltree *tree);
+/* An array of struct function_weight for `top` and below, the greatest self weight first. */
+GArray *calltree_functions(const struct calltree *tree, const struct node *top);
+
+/* The name, without its folder, of the program or library that the node is in; or "". */
+const char *calltree_file(const struct calltree *tree, const struct node *node);

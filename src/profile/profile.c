@@ -112,3 +112,22 @@ bool profile_is_nameless(const struct profile *profile, u32 location)
     return name == path ||
            is_name_by_address(profile_string(profile, name), profile_string(profile, path));
 }
+
+u64 *profile_weigh_stacks(const struct profile *profile)
+{
+    u64 *weights = g_new0(u64, profile->stacks.count);
+    for (guint i = 0; i < profile->samples->len; i++)
+        weights[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
+    return weights;
+}
+
+const struct event *profile_main_event(const struct profile *profile)
+{
+    return profile_event(profile, profile->samples->len ? profile_sample(profile, 0)->event
+                                                        : profile->events.count > 1);
+}
+
+bool profile_is_of_time(const struct profile *profile)
+{
+    return g_str_equal(profile_string(profile, profile_main_event(profile)->unit), "nanoseconds");
+}

@@ -157,6 +157,21 @@ static inline const struct module *profile_module_of(const struct profile *profi
     return profile_module(profile, profile_location(profile, location)->module);
 }
 
+/* Whether the stack is of time off a CPU. */
+static inline bool profile_is_wait(const struct profile *profile, u32 stack)
+{
+    return profile_module_of(profile, profile_stack(profile, stack)->location)->kind == MODULE_WAIT;
+}
+
+/* A new array of the weight of the samples that end at each stack. */
+u64 *profile_weigh_stacks(const struct profile *profile);
+
+/* The event of its first sample or, if it has none, its first event. */
+const struct event *profile_main_event(const struct profile *profile);
+
+/* Whether that event's unit is time. */
+bool profile_is_of_time(const struct profile *profile);
+
 static inline const struct sample *profile_sample(const struct profile *profile, guint index)
 {
     return &g_array_index(profile->samples, struct sample, index);

@@ -48,7 +48,7 @@ static void classify_new_stacks(struct quality *quality, const struct profile *p
     }
 }
 
-static void count_cut(struct quality *quality, const struct profile *profile, u32 stack)
+static void count_cut(struct quality *quality, const struct profile *profile, u32 stack, u64 count)
 {
     bool is_bare = is_cut(profile, stack);
     u32 reason =
@@ -61,7 +61,7 @@ static void count_cut(struct quality *quality, const struct profile *profile, u3
         struct cut_count first = {reason, 0, is_bare ? 0 : stack};
         g_array_append_val(quality->cuts, first);
     }
-    g_array_index(quality->cuts, struct cut_count, i).samples++;
+    g_array_index(quality->cuts, struct cut_count, i).samples += count;
 }
 
 static int compare_cuts(const void *left, const void *right)
@@ -76,21 +76,22 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
     for (guint i = first; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
         u32 cut = g_array_index(quality->cut_of_stack, u32, sample->stack);
-        quality->samples++;
-        g_array_index(quality->samples_of_stack, u64, sample->stack)++;
+        u64 scale = profile->weight_scale,
+            count = profile->is_aggregate ? (sample->weight + scale / 2) / scale : 1;
+        quality->samples += count;
+        g_array_index(quality->samples_of_stack, u64, sample->stack) += count;
         quality->weight += sample->weight;
         quality->walked_in_kernel += sample->flags & SAMPLE_WALKED_IN_KERNEL ? 1 : 0;
         if (cut)
-            count_cut(quality, profile, cut);
+            count_cut(quality, profile, cut, count);
         else
-            quality->complete++;
+            quality->complete += count;
     }
     g_array_sort(quality->cuts, compare_cuts);
 }
 
 u64 quality_unsampled_time(const struct quality *quality, const struct profile *profile)
 {
-    bool is_of_cpu = profile->events.count > 1 &&
-                     g_str_equal(profile_string(profile, profile_event(profile, 1)->name), "cpu");
+    bool is_of_cpu = g_str_equal(profile_string(profile, profile_main_event(profile)->name), "cpu");
     return is_of_cpu ? profile->facts.cpu_time - MIN(profile->facts.cpu_time, quality->weight) : 0;
 }

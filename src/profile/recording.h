@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
+/* No text starts with it. */
+#define RECORDING_FIRST_BYTE 0x89
+
 /* Borrows `fd`. Nothing is written before the first flush. */
 struct recording_writer *recording_writer_new(int fd);
 DECLARE_DESTRUCTOR(recording_writer)

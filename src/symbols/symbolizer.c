@@ -7,6 +7,10 @@
 #include "symbols/routines.h"
 #include "symbols/symtab.h"
 
+enum {
+    ROUTINE_MAX = 1 << 16
+};
+
 struct symbolizer {
     const struct symbol_sources *sources;
     const struct object *object;
@@ -137,9 +141,6 @@ static const char *stub_name(struct symbolizer *symbolizer, const struct stub *s
 static bool reaches(struct symbolizer *symbolizer, const struct symbol *symbol, u64 next,
                     u64 address)
 {
-    enum {
-        ROUTINE_MAX = 1 << 16
-    };
     struct fde fde;
     if (cfi_find(symbolizer->sources->cfi, address, &fde))
         return fde.span.start <= symbol->start;
@@ -204,4 +205,19 @@ void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *fra
         g_array_index(frames, struct source_frame, kept++) = frame;
     }
     g_array_set_size(frames, kept);
+}
+
+struct span symbolizer_bounds(struct symbolizer *symbolizer, u64 address)
+{
+    u64 next = 0;
+    const struct symbol *symbol = symtab_find(symbolizer->symtab, address, &next);
+    if (symbol && symbol->size)
+        return (struct span){symbol->start, symbol->start + symbol->size};
+    struct fde fde;
+    if (cfi_find(symbolizer->sources->cfi, address, &fde))
+        return fde.span;
+    u64 start = function_start(symbolizer, address);
+    return (struct span){
+        start, MAX(text_routine_end(&symbolizer->text, (struct span){start, start + ROUTINE_MAX}),
+                   address + 1)};
 }

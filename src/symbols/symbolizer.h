@@ -23,3 +23,6 @@ void symbolizer_unpack(struct symbolizer *symbolizer);
  * appends none only if it has no object and the debug file is silent.
  */
 void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *frames);
+
+/* The piece of code that the address is in: its symbol's, its unwind entry's, or its routine's. */
+struct span symbolizer_bounds(struct symbolizer *symbolizer, u64 address);

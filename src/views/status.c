@@ -31,6 +31,12 @@ bool terminal_size(int fd, unsigned *rows, unsigned *columns)
     return true;
 }
 
+bool terminal_takes_colour(void)
+{
+    const char *refusal = g_getenv("NO_COLOR");
+    return !(refusal && *refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+}
+
 struct status *status_new(void)
 {
     return g_new0(struct status, 1);

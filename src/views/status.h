@@ -14,3 +14,6 @@ void status_hide(struct status *status);
 
 /* The size of the terminal at `fd`; false if that is none. */
 bool terminal_size(int fd, unsigned *rows, unsigned *columns);
+
+/* False for a dumb terminal, and where NO_COLOR is set. */
+bool terminal_takes_colour(void);

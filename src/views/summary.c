@@ -12,9 +12,21 @@ enum {
 char *summary_headline(const struct profile *profile, const struct quality *quality)
 {
     GString *line = g_string_new(NULL);
-    g_string_printf(line, "%s sample%s in %s", format_count(quality->samples).text,
-                    plural(quality->samples), format_time(profile->facts.duration).text);
-    if (quality->samples)
+    g_string_printf(line, "%s sample%s", format_count(quality->samples).text,
+                    plural(quality->samples));
+    const char *event = profile_string(profile, profile_main_event(profile)->name);
+    if (!profile->is_aggregate) {
+        if (quality->samples && *event && !g_str_equal(event, "cpu"))
+            g_string_append_printf(
+                line, " (%s %s)",
+                (profile_is_of_time(profile) ? format_time : format_count)(quality->weight).text,
+                event);
+        u64 range = profile->range.end - profile->range.start;
+        g_string_append_printf(
+            line, " in %s", format_time(profile->range.end ? range : profile->facts.duration).text);
+    }
+    /* Text does not say whether a stack is whole, unless wick wrote it. */
+    if (quality->samples && (!profile->is_aggregate || quality->cuts->len))
         g_string_append_printf(line, ", %s whole stacks",
                                format_share(quality->complete, quality->samples).text);
     if (profile->facts.lost)
@@ -74,7 +86,8 @@ static struct census take_census(const struct profile *profile)
     struct intern pids, tids;
     intern_init(&pids, sizeof(u32));
     intern_init(&tids, sizeof(u32));
-    for (u32 id = 1; id < profile->threads.count; id++) {
+    for (guint i = 0; i < profile->samples->len; i++) {
+        u32 id = profile_sample(profile, i)->thread;
         intern_add(&pids, profile_thread(profile, id)->pid);
         intern_add(&tids, profile_thread(profile, id)->tid);
     }
@@ -98,6 +111,12 @@ static char *format_start(const struct facts *facts)
 void summary_write_info(FILE *out, const struct profile *profile, const struct quality *quality)
 {
     const struct facts *facts = &profile->facts;
+    if (profile->is_aggregate) {
+        fprintf(out,
+                "format            folded stacks\nlines             %s\nsamples           %s\n",
+                format_count(profile->samples->len).text, format_count(quality->samples).text);
+        return;
+    }
     struct census census = take_census(profile);
     g_autofree char *start = format_start(facts);
     fprintf(out, "command           %s\n", profile_string(profile, facts->command));

@@ -3,6 +3,8 @@
 
 #include "profile/quality.h"
 
+#define NO_SAMPLES "This profile has no samples: its target hardly ran, or none passed the filters."
+
 /* A new string such as "4,980 samples in 5.01 s, 99.98% whole stacks". */
 char *summary_headline(const struct profile *profile, const struct quality *quality);
 

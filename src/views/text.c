@@ -1,40 +1,95 @@
 #include "views/text.h"
 
-#include <glib.h>
-
 #include "base/clock.h"
+
+enum {
+    DIGITS_MAX = 20
+};
+
+/* Fills `digits` from its end, and returns the first. */
+static char *spell(u64 number, char digits[DIGITS_MAX])
+{
+    char *first = digits + DIGITS_MAX;
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return first;
+}
+
+void put_decimal(FILE *out, u64 number)
+{
+    char digits[DIGITS_MAX];
+    for (const char *at = spell(number, digits); at < digits + DIGITS_MAX; at++)
+        putc_unlocked(*at, out);
+}
 
 struct short_text format_count(u64 count)
 {
-    struct short_text digits, result = {""};
-    int length = g_snprintf(digits.text, sizeof digits.text, "%llu", count);
-    for (int i = 0, at = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            result.text[at++] = ',';
-        result.text[at++] = digits.text[i];
-    }
+    struct short_text result = {""};
+    char digits[DIGITS_MAX], *to = result.text;
+    for (const char *at = spell(count, digits); at < digits + DIGITS_MAX; *to++ = *at++)
+        if (to > result.text && (digits + DIGITS_MAX - at) % 3 == 0)
+            *to++ = ',';
     return result;
 }
 
 struct short_text format_time(u64 nanoseconds)
 {
     struct short_text result;
-    if (nanoseconds < SECOND)
-        g_snprintf(result.text, sizeof result.text, "%.0f ms", (double)nanoseconds / MILLISECOND);
-    else
+    if (nanoseconds >= SECOND)
         g_snprintf(result.text, sizeof result.text, "%.2f s", (double)nanoseconds / SECOND);
+    else
+        g_snprintf(result.text, sizeof result.text, "%.*f ms",
+                   nanoseconds && nanoseconds < MILLISECOND ? 3 : 0,
+                   (double)nanoseconds / MILLISECOND);
     return result;
 }
 
 struct short_text format_share(u64 part, u64 whole)
 {
-    struct short_text result;
     if (!part || part == whole)
-        g_strlcpy(result.text, part ? "100%" : "0%", sizeof result.text);
-    else
-        g_snprintf(result.text, sizeof result.text, "%.2f%%",
-                   CLAMP(100.0 * (double)part / (double)whole, 0.01, 99.99));
+        return part ? (struct short_text){"100%"} : (struct short_text){"0%"};
+    u64 hundredths = (u64)CLAMP(10000.0 * (double)part / (double)whole + 0.5, 1, 9999);
+    struct short_text result = format_count(hundredths / 100);
+    memcpy(strchr(result.text, '\0'),
+           (char[]){'.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10), '%'},
+           4);
     return result;
+}
+
+static bool is_time(const struct calltree *tree)
+{
+    return g_str_equal(tree->unit, "nanoseconds");
+}
+
+static struct short_text format_number(const struct calltree *tree, u64 weight)
+{
+    struct short_text result = format_count(weight / tree->scale);
+    if (weight % tree->scale)
+        g_strlcat(result.text, calltree_fraction(tree, weight).text, sizeof result.text);
+    return result;
+}
+
+struct short_text format_weight(const struct calltree *tree, u64 weight)
+{
+    return is_time(tree) ? format_time(weight) : format_number(tree, weight);
+}
+
+char *describe_weight(const struct calltree *tree, u64 weight)
+{
+    return g_strconcat(format_weight(tree, weight).text, is_time(tree) ? NULL : " ", tree->unit,
+                       NULL);
+}
+
+void put_weight(FILE *out, const struct calltree *tree, u64 weight, const char *count_name,
+                text_writer *put)
+{
+    fputs_unlocked((count_name ? format_number : format_weight)(tree, weight).text, out);
+    const char *unit = count_name ? count_name : tree->unit;
+    if (count_name || !is_time(tree)) {
+        putc_unlocked(' ', out);
+        put(out, unit, strlen(unit));
+    }
 }
 
 const char *plural(u64 count)
@@ -42,27 +97,98 @@ const char *plural(u64 count)
     return count == 1 ? "" : "s";
 }
 
-void put_clipped(FILE *out, const char *text, size_t width,
-                 void (*put)(FILE *, const char *, size_t))
+/* Moves `text` past as many characters as fit in `width`, and returns the columns that they take.
+ */
+static size_t skip_columns(const char **text, size_t width)
 {
-    size_t length = strlen(text);
-    if (length <= width || (size_t)g_utf8_strlen(text, -1) <= width) {
-        put(out, text, length);
-    } else if (width > 2) {
-        put(out, text, (size_t)(g_utf8_offset_to_pointer(text, (glong)width - 2) - text));
-        fputs("..", out);
+    size_t used = 0;
+    for (; **text; *text = g_utf8_next_char(*text)) {
+        gunichar character = (u8) * *text < 0x80 ? 'a' : g_utf8_get_char(*text);
+        size_t columns =
+            character == 'a' ? 1 : !g_unichar_iszerowidth(character) + g_unichar_iswide(character);
+        if (used + columns > width)
+            break;
+        used += columns;
     }
+    return used;
+}
+
+size_t text_width(const char *text)
+{
+    return skip_columns(&text, SIZE_MAX);
+}
+
+static bool fits(const char *text, size_t width)
+{
+    skip_columns(&text, width);
+    return !*text;
+}
+
+size_t put_clipped(FILE *out, const char *text, size_t width, text_writer *put)
+{
+    size_t dots = fits(text, width) ? 0 : MIN(width, 2);
+    const char *end = text;
+    size_t used = skip_columns(&end, width - dots);
+    put(out, text, (size_t)(end - text));
+    put(out, "..", dots);
+    return used + dots;
+}
+
+static bool follows_operator(const GString *text)
+{
+    size_t length = text->len;
+    while (length && strchr("<>-=", text->str[length - 1]))
+        length--;
+    return length >= 8 && strncmp(text->str + length - 8, "operator", 8) == 0;
+}
+
+/* "std::map<K, V>::find(K const&)" becomes "std::map<>::find()". NULL if the brackets do not pair.
+ */
+static char *without_arguments(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    g_autoptr(GString) brief = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at && depth >= 0; at++) {
+        if (g_str_has_prefix(at, anonymous)) {
+            at += strlen(anonymous) - 1;
+            continue;
+        }
+        bool is_operator = !depth && (*at == '<' || *at == '>') && follows_operator(brief);
+        /* A Rust name may start with the type that it belongs to, and a Go one has its receiver. */
+        bool opens = !is_operator && (*at == '<' || *at == '(');
+        if (opens && !depth && (at == name || at[-1] == '.'))
+            return NULL;
+        depth -= !is_operator && ((*at == '>' && at > name && at[-1] != '-') || *at == ')');
+        if (!depth)
+            g_string_append_c(brief, *at);
+        depth += opens;
+    }
+    return depth ? NULL : g_strdup(brief->str);
+}
+
+size_t put_function(FILE *out, const char *name, size_t width, text_writer *put)
+{
+    g_autofree char *brief =
+        fits(name, width) || !strpbrk(name, "<(") ? NULL : without_arguments(name);
+    return put_clipped(out, brief ? brief : name, width, put);
 }
 
 void put_plain(FILE *out, const char *text, size_t length)
 {
-    fwrite(text, 1, length, out);
+    fwrite_unlocked(text, 1, length, out);
 }
 
 void put_markup(FILE *out, const char *text, size_t length)
 {
-    g_autofree char *escaped = g_markup_escape_text(text, (gssize)length);
-    fputs(escaped, out);
+    static const char special[] = "<>&\"'";
+    static const char *const entities[] = {"&lt;", "&gt;", "&amp;", "&quot;", "&#39;"};
+    for (const char *end = text + length; text < end; text++) {
+        size_t plain = MIN(strcspn(text, special), (size_t)(end - text));
+        put_plain(out, text, plain);
+        if ((text += plain) < end)
+            fputs_unlocked(entities[strchr(special, *text) - special], out);
+    }
 }
 
 void put_json_string(FILE *out, const char *text)
@@ -77,4 +203,21 @@ void put_json_string(FILE *out, const char *text)
         fputs(*text == '<' ? "\\u003c" : *text == '"' ? "\\\"" : "\\\\", out);
     }
     putc('"', out);
+}
+
+void put_inked(FILE *out, bool has_colour, enum ink ink, const char *format, ...)
+{
+    static const char *const codes[] = {[INK_HEADING] = "1",
+                                        [INK_FAINT] = "2",
+                                        [INK_WARM] = "33",
+                                        [INK_HOT] = "31",
+                                        [INK_COOL] = "36"};
+    if (has_colour && ink)
+        fprintf(out, "\033[%sm", codes[ink]);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(out, format, arguments); /* NOLINT(*valist.Uninitialized) */
+    va_end(arguments);
+    if (has_colour && ink)
+        fputs("\033[m", out);
 }

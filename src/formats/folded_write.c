@@ -16,7 +16,8 @@ void folded_write(FILE *out, const struct calltree *tree)
         length_at[node->depth] = line->len;
         if (node->self) {
             fwrite(line->str, 1, line->len, out);
-            fprintf(out, " %llu\n", node->self);
+            fprintf(out, " %llu%s\n", node->self / tree->scale,
+                    calltree_fraction(tree, node->self).text);
         }
     }
 }

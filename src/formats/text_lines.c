@@ -1,0 +1,99 @@
+#include "formats/text_lines.h"
+
+#include <errno.h>
+
+enum {
+    BLOCK = 256 << 10,
+    LINE_MAX_MIB = 64,
+};
+
+struct text_lines {
+    FILE *file;
+    GIConv from_utf16; /* or NULL */
+    GString *raw;      /* the UTF-16 that is not yet converted */
+    GString *text;
+    size_t next;     /* where the next line starts in it */
+    size_t searched; /* up to where that is known to have no end */
+    u64 number;
+    bool has_begun, has_ended;
+};
+
+struct text_lines *text_lines_new(FILE *file)
+{
+    struct text_lines lines = {file, NULL, g_string_new(NULL), g_string_new(NULL)};
+    return g_memdup2(&lines, sizeof lines);
+}
+
+void text_lines_free(struct text_lines *lines)
+{
+    g_clear_pointer(&lines->from_utf16, g_iconv_close);
+    g_string_free(lines->raw, true);
+    g_string_free(lines->text, true);
+    g_free(lines);
+}
+
+static bool convert(struct text_lines *lines, GError **error)
+{
+    size_t start = lines->text->len, left = lines->raw->len, room = 2 * left;
+    char *from = lines->raw->str, *to = g_string_set_size(lines->text, start + room)->str + start;
+    bool is_fine =
+        g_iconv(lines->from_utf16, &from, &left, &to, &room) != (gsize)-1 || errno == EINVAL;
+    g_string_truncate(lines->text, (size_t)(to - lines->text->str));
+    g_string_erase(lines->raw, 0, from - lines->raw->str);
+    return is_fine || fail(error, "it starts as UTF-16, and does not go on so");
+}
+
+static bool read_block(struct text_lines *lines, GError **error)
+{
+    g_string_erase(lines->text, 0, (gssize)lines->next);
+    size_t known = lines->searched = lines->text->len;
+    lines->next = 0;
+    if (known > LINE_MAX_MIB << 20)
+        return fail(error, "line %llu is longer than %d MiB", lines->number + 1, LINE_MAX_MIB);
+
+    GString *into = lines->from_utf16 ? lines->raw : lines->text;
+    size_t start = into->len,
+           size = fread(g_string_set_size(into, start + BLOCK)->str + start, 1, BLOCK, lines->file);
+    g_string_truncate(into, start + size);
+    if (ferror(lines->file))
+        return fail_errno(error, "cannot read");
+    lines->has_ended = size < BLOCK;
+    if (!lines->has_begun &&
+        (g_str_has_prefix(into->str, "\xff\xfe") || g_str_has_prefix(into->str, "\xfe\xff"))) {
+        lines->from_utf16 = g_iconv_open("UTF-8", "UTF-16");
+        g_string_append_len(lines->raw, into->str, (gssize)size);
+        g_string_truncate(into, 0);
+    }
+    lines->has_begun = true;
+    if (lines->from_utf16 && !convert(lines, error))
+        return false;
+    return !memchr(lines->text->str + known, 0, lines->text->len - known) ||
+           fail(error,
+                "not a wick recording, and not text in UTF-8 or in UTF-16 with a byte-order mark");
+}
+
+bool text_lines_next(struct text_lines *lines, struct text_line *line, GError **error)
+{
+    GString *text = lines->text;
+    char *end = NULL;
+    while (!(end = memchr(text->str + lines->searched, '\n', text->len - lines->searched)) &&
+           !lines->has_ended)
+        if (!read_block(lines, error))
+            return false;
+    if (lines->next >= text->len)
+        return false;
+
+    char *start = text->str + lines->next;
+    end = end ? end : text->str + text->len;
+    lines->next = lines->searched = MIN((size_t)(end - text->str) + 1, text->len);
+    /* Files that were joined have a mark at the start of each. */
+    if (strncmp(start, "\xef\xbb\xbf", 3) == 0)
+        start += 3;
+    while (start < end && g_ascii_isspace(*start))
+        start++;
+    while (start < end && g_ascii_isspace(end[-1]))
+        end--;
+    *end = '\0';
+    *line = (struct text_line){start, (size_t)(end - start), ++lines->number};
+    return true;
+}

@@ -1,0 +1,107 @@
+#include "views/top/screen.h"
+
+#include <curses.h>
+#include <fcntl.h>
+#include <termios.h>
+
+#include "base/helper.h"
+#include "views/status.h"
+
+struct screen {
+    FILE *input, *output;
+    SCREEN *terminal;
+    struct helper guard;
+    bool is_shown;
+
+    /* For the guard. */
+    char *path;
+    struct termios modes;
+    GString *farewell;
+};
+
+static void guard(int socket, const void *context)
+{
+    const struct screen *screen = context;
+    int terminal = open(screen->path, O_WRONLY | O_NOCTTY);
+    if (read(socket, &(char){0}, 1) == 0 &&
+        write(terminal, screen->farewell->str, screen->farewell->len) >= 0)
+        tcsetattr(terminal, TCSANOW, &screen->modes);
+}
+
+static FILE *open_copy(int fd, const char *mode)
+{
+    return fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), mode);
+}
+
+struct screen *screen_new(int input, int output, GError **error)
+{
+    owned(screen) screen = g_new(struct screen, 1);
+    *screen = (struct screen){open_copy(input, "r"), open_copy(output, "w"),
+                              .path = g_strdup(ttyname(output)), .farewell = g_string_new(NULL)};
+    if (!isatty(input) || tcgetattr(output, &screen->modes) != 0) {
+        fail(error,
+             "top needs a terminal for stdin and stdout: 'wick record' and 'wick report' do not");
+        return NULL;
+    }
+    return g_steal_pointer(&screen);
+}
+
+void screen_free(struct screen *screen)
+{
+    screen_show(screen, false);
+    g_clear_pointer(&screen->terminal, delscreen);
+    g_clear_pointer(&screen->input, fclose);
+    g_clear_pointer(&screen->output, fclose);
+    g_string_free(screen->farewell, true);
+    g_free(screen->path);
+    g_free(screen);
+}
+
+static void set_up(struct screen *screen)
+{
+    enum {
+        ESCAPE_MS = 25
+    };
+    /* Every terminal emulator can do what an xterm does, whatever it calls itself. */
+    screen->terminal = newterm(NULL, screen->output, screen->input);
+    if (!screen->terminal || !tigetstr("cup"))
+        screen->terminal = newterm("xterm", screen->output, screen->input);
+    cbreak();
+    noecho();
+    nodelay(stdscr, true);
+    keypad(stdscr, true);
+    set_escdelay(ESCAPE_MS);
+    curs_set(0);
+    if (terminal_takes_colour() && start_color() == OK)
+        use_default_colors();
+    static const char *const resets[] = {"sgr0", "rmkx", "cnorm", "rmcup"};
+    for (size_t i = 0; i < G_N_ELEMENTS(resets); i++)
+        if (tigetstr(resets[i]))
+            g_string_append(screen->farewell, tigetstr(resets[i]));
+}
+
+void screen_show(struct screen *screen, bool is_shown)
+{
+    if (is_shown == screen->is_shown)
+        return;
+    screen->is_shown = is_shown;
+    if (!is_shown) {
+        endwin();
+        helper_stop(&screen->guard);
+        return;
+    }
+    if (!screen->terminal)
+        set_up(screen);
+    helper_start(&screen->guard, "terminal-guard", guard, screen, NULL);
+    refresh();
+}
+
+bool screen_fit(struct screen *screen)
+{
+    unsigned rows = 0, columns = 0;
+    if (!terminal_size(fileno(screen->output), &rows, &columns) ||
+        !is_term_resized((int)rows, (int)columns))
+        return false;
+    resizeterm((int)rows, (int)columns);
+    return true;
+}
