@@ -1,91 +1,120 @@
-// Builds the page. Names come from programs, so they only ever go into it as text.
-import "./main.css";
-import { readProfile } from "./data";
-import { colour, Graph } from "./graph";
-import { Tree } from "./tree";
+// The page. One state, which the URL holds, decides all that is shown: a part changes it through
+// the store, and then every part is shown what follows from it.
+//
+//   model/   the profile, and what can be worked out from it
+//   canvas/  the graph, the chart and the timeline
+//   parts/   all that is made of elements
+import "./styles/page.css";
+import "./styles/stage.css";
+import "./styles/tables.css";
+import { Chart } from "./canvas/chart";
+import { Graph } from "./canvas/graph";
+import { Palette } from "./canvas/palette";
+import { Stage } from "./canvas/stage";
+import { Timeline } from "./canvas/timeline";
+import { listCommands, listenToKeys } from "./commands";
+import { make } from "./dom";
+import { Later } from "./later";
+import { facts } from "./model/data";
+import { remember, Selection } from "./model/selection";
+import { tracks } from "./model/tracks";
+import { makeHeader } from "./parts/header";
+import { makeHelp } from "./parts/help";
+import { Footer } from "./parts/footer";
+import { Panel } from "./parts/panel";
+import { Status } from "./parts/status";
+import { Table } from "./parts/table";
+import { Toolbar } from "./parts/toolbar";
+import { Tooltip } from "./parts/tooltip";
+import { Store } from "./state";
 
-function add<Tag extends keyof HTMLElementTagNameMap>(
-  parent: HTMLElement,
-  tag: Tag,
-  properties: Partial<HTMLElementTagNameMap[Tag]> = {},
-): HTMLElementTagNameMap[Tag] {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+const NO_TIMES = "This input has only stacks and counts, with no times or threads.";
+
+const store = new Store(show);
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+const paletteFor = remember((isDark: boolean) => new Palette(isDark), 1);
+/** The lists wait for a pause, so that the picture never waits for them. */
+const listing = new Later(50);
+
+const toolbar = new Toolbar(store);
+const timeline = new Timeline(store);
+const status = new Status(store);
+const tooltip = new Tooltip();
+const stage = new Stage(store, tooltip);
+const table = new Table(store);
+const panel = new Panel(store);
+const footer = new Footer(store);
+const notice = make("p", { id: "notice" });
+
+function isDark(): boolean {
+  const { theme } = store.state;
+  return theme === "dark" || (theme !== "light" && systemIsDark.matches);
 }
 
-const data = readProfile();
-const tree = new Tree(data);
-
-const header = add(document.body, "header");
-add(header, "h1", { textContent: data.title, title: data.title });
-add(header, "span", { id: "headline", textContent: data.headline });
-const legend = add(header, "span", { id: "legend" });
-for (const kind of data.kinds) {
-  add(legend, "i").style.background = colour(kind, 6);
-  legend.append(kind.label);
-}
-const matched = add(header, "span", { id: "matched" });
-const search = add(header, "input", { id: "search", type: "search", placeholder: "Search ( / )" });
-search.setAttribute("aria-label", "Search by regular expression");
-const reset = add(header, "button", { id: "reset", textContent: "Reset zoom", disabled: true });
-const scroller = add(document.body, "main");
-const space = add(scroller, "div");
-const canvas = add(space, "canvas");
-const detail = add(document.body, "footer");
-const graph = new Graph(tree, scroller, space, canvas);
-
-function describeWeight(weight: number): string {
-  const percent = (100 * weight) / Math.max(tree.total(0), 1);
-  return `${weight.toLocaleString("en")} ${data.unit} (${percent.toFixed(2)}% of all)`;
-}
-
-function describe(node: number | undefined): void {
-  canvas.style.cursor = node === undefined ? "" : "pointer";
-  detail.replaceChildren();
-  if (node === undefined) {
-    const hint = "Point at a frame to read it, and click it to zoom. Escape zooms out.";
-    detail.append(tree.total(0) > 0 ? hint : "This profile has no samples.");
-    return;
+/** Why the view has nothing to show, if it has not. */
+function excuse({ state, amount }: Selection): string {
+  if (tracks.length === 0) {
+    return "This profile has no samples, so there is nothing to draw.";
   }
-  const weights = `${describeWeight(tree.total(node))}, self ${describeWeight(tree.self(node))}`;
-  add(detail, "div", { textContent: `${weights}   ${tree.file(node)}` });
-  add(detail, "b", { textContent: tree.name(node) });
+  if (state.view === "chart" && facts.isAggregate && !facts.isChart) {
+    return `${NO_TIMES} If its lines are in order of time, wick flame --flamechart charts them.`;
+  }
+  return state.view !== "chart" && amount.weight === 0 ? "No samples are in this selection." : "";
 }
 
-function zoom(node: number): void {
-  graph.focus = node;
-  reset.disabled = node === 0;
-  graph.layOut();
-}
+function show(): void {
+  document.documentElement.className = isDark() ? "dark" : "light";
+  const palette = paletteFor(isDark());
+  const selection = new Selection(store.state);
+  const { view } = store.state;
 
-function find(text: string): void {
-  graph.matches = undefined;
-  matched.textContent = "";
-  try {
-    if (text !== "") {
-      const pattern = new RegExp(text);
-      graph.matches = data.strings.map((name) => pattern.test(name));
-      matched.textContent = `${describeWeight(tree.matchedWeight(graph.matches))} match`;
+  notice.textContent = excuse(selection);
+  notice.hidden = notice.textContent === "";
+  table.element.hidden = !notice.hidden || view !== "functions";
+  panel.element.hidden = !store.state.panel || tracks.length === 0;
+  toolbar.show(selection);
+  status.show(selection);
+  footer.show(selection, palette);
+  if (timeline.element.isConnected) {
+    timeline.show(selection, palette);
+  }
+  if (notice.hidden && view !== "functions") {
+    const scene = view === "chart" ? new Chart(selection) : new Graph(selection);
+    stage.show({ scene, selection, palette });
+  } else {
+    stage.show(undefined);
+  }
+  listing.schedule(() => {
+    for (const list of [table, panel].filter(({ element }) => !element.hidden)) {
+      list.show(selection, palette);
     }
-  } catch {
-    matched.textContent = "not a regular expression";
-  }
-  graph.draw();
+  });
 }
 
-canvas.onmousemove = (event): void => describe(graph.nodeAt(event.offsetX, event.offsetY));
-canvas.onmouseleave = (): void => describe(undefined);
-canvas.onclick = (event): void => zoom(graph.nodeAt(event.offsetX, event.offsetY) ?? graph.focus);
-scroller.onscroll = (): void => graph.draw();
-search.oninput = (): void => find(search.value);
-reset.onclick = (): void => zoom(0);
-document.onkeydown = (event): void => {
-  if (event.key === "Escape") {
-    zoom(0);
-  } else if (event.key === "/" && document.activeElement !== search) {
-    event.preventDefault();
-    search.focus();
-  }
-};
-new ResizeObserver(() => graph.layOut()).observe(scroller);
-describe(undefined);
-graph.layOut();
+const switchTheme = (): void => store.set({ theme: isDark() ? "light" : "dark" });
+const showHelp = (): void => help.showModal();
+const commands = listCommands({
+  store,
+  stage,
+  timeline,
+  step: (right, down) => (table.element.hidden ? stage.step(right, down) : table.step(down)),
+  startSearch: () => toolbar.startSearch(),
+  switchTheme,
+  showHelp,
+});
+const help = makeHelp(commands);
+
+const untimed = `${NO_TIMES} So there is no timeline, and no thread to pick.`;
+const main = make("main", {}, stage.element, table.element, notice, panel.element);
+document.body.append(makeHeader(switchTheme, showHelp), toolbar.element);
+if (tracks.length > 0) {
+  document.body.append(facts.isAggregate ? make("p", { id: "untimed" }, untimed) : timeline.element);
+}
+document.body.append(status.element, main, footer.element, tooltip.element, help);
+
+listenToKeys(Object.values(commands).flat());
+systemIsDark.onchange = show;
+addEventListener("resize", show);
+// The notes under the title push the rest down as they open.
+addEventListener("toggle", show, true);
+show();

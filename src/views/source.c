@@ -1,9 +1,6 @@
 #include "views/source.h"
 
-#include <fcntl.h>
-
-#include "base/inert.h"
-#include "object/paths.h"
+#include "views/source_text.h"
 
 struct line_key {
     u32 file, line;
@@ -59,46 +56,23 @@ static int compare_lines(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-struct source_file {
-    FILE *file;
-    u32 line; /* that was read last */
-};
-
-/* Lines are asked for in order. A long one is cut short. */
-static void put_text(FILE *out, struct source_file *source, u32 line)
-{
-    char text[256] = "";
-    while (source->file && source->line < line) {
-        if (!fgets(text, sizeof text, source->file)) {
-            *text = '\0';
-            break;
-        }
-        for (int byte = strchr(text, '\n') ? '\n' : 0; byte != '\n' && byte != EOF;)
-            byte = getc(source->file);
-        source->line++;
-    }
-    g_autofree char *inert = make_inert(g_strchomp(g_strdelimit(text, "\t", ' ')));
-    fprintf(out, "%s%s\n", *inert ? "  " : "", inert);
-}
-
 static void put_lines(FILE *out, const struct profile *profile, const GArray *lines, u64 whole)
 {
     fprintf(out, "%7s  %7s  %6s\n", "self", "total", "line");
-    struct source_file source = {0};
+    owned(source_text) source = NULL;
     for (guint i = 0, file = 0; i < lines->len; i++) {
         const struct line_weight *line = &g_array_index(lines, struct line_weight, i);
         if (line->key.file != file) {
             const char *path = profile_string(profile, file = line->key.file);
-            int fd = path_open_regular(AT_FDCWD, path);
-            g_clear_pointer(&source.file, fclose);
-            source = (struct source_file){fd >= 0 ? fdopen(fd, "r") : NULL, 0};
+            g_clear_pointer(&source, source_text_free);
+            source = source_text_open(path);
             fprintf(out, "%s\n", path);
         }
         fprintf(out, "%6.2f%%  %6.2f%%  %6u", 100.0 * (double)line->self / (double)whole,
                 100.0 * (double)line->total / (double)whole, line->key.line);
-        put_text(out, &source, line->key.line);
+        g_autofree char *text = source_text_line(source, line->key.line);
+        fprintf(out, "%s%s\n", text && *text ? "  " : "", text ? text : "");
     }
-    g_clear_pointer(&source.file, fclose);
 }
 
 bool source_write(FILE *out, const struct profile *profile, const char *function, GError **error)

@@ -1,90 +1,121 @@
-/* The page is the viewer with the call tree as JSON. viewer/data.ts describes that. */
+/* The page is the viewer, a JSON object and columns of numbers. See viewer/model/data.ts. */
 #include "views/page/page.h"
 
 #include "views/graph.h"
+#include "views/page/columns.h"
+#include "views/page/excerpts.h"
 #include "views/summary.h"
 #include "views/text.h"
 
 #include "assets.h"
 
-/* The strings that the nodes use, numbered from 1 in order of first use. */
-struct string_list {
-    u32 *number_of;
-    GArray *ids;
+enum {
+    TITLE_WIDTH = 80
 };
 
-static u32 list_string(struct string_list *list, u32 id)
+static void put_text(FILE *out, const char *key, const char *text)
 {
-    if (!list->number_of[id])
-        list->number_of[id] = g_array_append_val(list->ids, id)->len;
-    return list->number_of[id] - 1;
+    fprintf(out, "\"%s\":", key);
+    put_json_string(out, text ? text : "");
+    putc(',', out);
 }
 
-static void put_number(FILE *out, u64 number)
+static void put_flag(FILE *out, const char *key, bool flag)
 {
-    if (number >= 10)
-        put_number(out, number / 10);
-    putc('0' + (int)(number % 10), out);
+    fprintf(out, "\"%s\":%s,", key, flag ? "true" : "false");
 }
 
-static void put_tree(FILE *out, const struct calltree *tree)
+static void put_options(FILE *out, const struct page_options *options)
 {
-    const struct profile *profile = tree->profile;
-    g_autofree u32 *number_of = g_new0(u32, profile->strings.count);
-    g_autoptr(GArray) ids = g_array_new(false, false, sizeof(u32));
-    struct string_list strings = {number_of, ids};
+    put_text(out, "title", options->title);
+    put_text(out, "subtitle", options->subtitle);
+    put_text(out, "countName", options->count_name);
+    put_flag(out, "isChart", options->is_chart);
+    put_flag(out, "isInverted", options->is_inverted);
+    put_flag(out, "isReversed", options->is_reversed);
+}
 
-    fputs("\"nodes\":", out);
-    for (const struct node *node = tree->nodes; node < tree->nodes + tree->count; node++) {
-        u32 file = node_is_marker(node) ? 0 : profile_module(profile, node->module)->path;
-        u64 fields[] = {node->depth, node->total, node->kind, list_string(&strings, node->name), 0};
-        fields[4] = list_string(&strings, file);
-        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
-            putc(node == tree->nodes && !i ? '[' : ',', out);
-            put_number(out, fields[i]);
-        }
+/* The page says of the stacks and the losses just what the terminal does. */
+static void put_summary(FILE *out, const struct profile *profile, const struct quality *quality)
+{
+    g_autofree char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (stream) {
+        summary_write(stream, profile, quality);
+        fclose(stream);
     }
-    fputs("],\n\"strings\":", out);
-    for (guint i = 0; i < ids->len; i++) {
-        putc(i ? ',' : '[', out);
-        put_json_string(out, profile_string(profile, g_array_index(ids, u32, i)));
+    g_auto(GStrv) lines = g_strsplit(text ? g_strchomp(text) : "", "\n", 0);
+    fputs("\n\"summary\":[", out);
+    for (char **line = lines; *line; line++) {
+        fputs(line > lines ? "," : "", out);
+        put_json_string(out, g_strchug(*line + strlen("wick:")));
     }
-    putc(']', out);
+    fputs("],", out);
 }
 
-static void put_data(FILE *out, const struct graph *graph)
+static void put_facts(FILE *out, const struct profile *profile)
 {
-    g_autofree char *headline = summary_headline(graph->tree->profile, graph->quality);
-    fputs("{\"title\":", out);
-    put_json_string(out, graph_title(graph));
-    fputs(",\"headline\":", out);
-    put_json_string(out, headline);
-    fputs(",\"unit\":", out);
-    put_json_string(out, graph->tree->unit);
-    fputs(",\n\"kinds\":", out);
+    const struct facts *facts = &profile->facts;
+    struct span range = profile->range.end ? profile->range : (struct span){0, facts->duration};
+    put_flag(out, "isAggregate", profile->is_aggregate);
+    fprintf(out, "\"weightScale\":%llu,\"frequency\":%llu,\"damagedBytes\":%llu,",
+            profile->weight_scale, facts->frequency, profile->damaged_bytes);
+    fprintf(out, "\"range\":[%llu,%llu],\n\"events\":[", range.start,
+            MIN(range.end, facts->duration));
+    for (u32 id = 0; id < profile->events.count; id++) {
+        fputs(id ? ",{" : "{", out);
+        put_text(out, "name", profile_string(profile, profile_event(profile, id)->name));
+        fputs("\"unit\":", out);
+        put_json_string(out, profile_string(profile, profile_event(profile, id)->unit));
+        putc('}', out);
+    }
+    fputs("],", out);
+}
+
+static void put_kinds(FILE *out)
+{
+    fputs("\n\"kinds\":", out);
     for (enum node_kind kind = 0; kind < NODE_KINDS; kind++)
         fprintf(out, "%c{\"label\":\"%s\",\"hue\":%u,\"saturation\":%u}", kind ? ',' : '[',
                 kind_styles[kind].label, kind_styles[kind].hue, kind_styles[kind].saturation);
-    fputs("],\n", out);
-    put_tree(out, graph->tree);
-    putc('}', out);
+    fputs("],", out);
+}
+
+static void put_strings(FILE *out, const struct page_tables *tables)
+{
+    fputs("\n\"strings\":", out);
+    for (u32 id = 0; id < tables->strings.count; id++) {
+        putc(id ? ',' : '[', out);
+        put_json_string(out, page_string(tables, id));
+    }
+    putc(']', out);
 }
 
 void page_write(FILE *out, struct profile *profile, const struct quality *quality,
                 const struct page_options *options)
 {
-    (void)options;
-    owned(calltree) tree =
-        calltree_new(profile, &(struct calltree_options){.thread_label = LABEL_NAME});
-    const struct graph *graph = &(struct graph){tree, quality};
+    owned(page_tables) tables = page_tables_new(profile);
     fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
           "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>",
           out);
-    put_clipped(out, graph_title(graph), 80, put_markup);
+    put_clipped(out, options->title, TITLE_WIDTH, put_markup);
     fprintf(out, "</title>\n<style>%s</style>\n<body>\n", viewer_style);
-    fputs("<script type=\"application/json\" id=\"profile\">", out);
-    put_data(out, graph);
+    fputs("<noscript>This page needs JavaScript. <code>wick flame -o flame.svg</code> draws an "
+          "image that does not.</noscript>\n<script type=\"application/json\" id=\"facts\">{",
+          out);
+    put_options(out, options);
+    put_summary(out, profile, quality);
+    put_facts(out, profile);
+    put_kinds(out);
+    put_strings(out, tables);
+    if (options->with_source) {
+        fputs(",\n\"excerpts\":", out);
+        excerpts_write(out, tables);
+    }
+    fputs("}</script>\n<script type=\"text/plain\" id=\"columns\">", out);
+    columns_write(out, tables);
     fprintf(out, "</script>\n<script>%s</script>\n</body>\n</html>\n", viewer_script);
 }

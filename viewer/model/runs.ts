@@ -1,0 +1,81 @@
+// The boxes of a flame chart. A run is a frame that stays on the stack from sample to sample.
+//
+// A million samples make tens of millions of runs, so none is stored. Each sample notes only how
+// many frames it shares with the one before, and a run at some depth lasts for as long as that
+// number does not fall below it.
+import { type Calls, LEFT_OUT } from "./calls";
+import { facts, functions, Kind, samples } from "./data";
+import { type Track, tracks } from "./tracks";
+
+/** The time between samples, in nanoseconds. */
+const PERIOD = 1e9 / (facts.frequency || 1000);
+/** Timers jitter, and a thread that wakes runs for up to a period before it is seen. */
+const LONGEST_BRIDGE = 1.25 * PERIOD;
+
+export class Runs {
+  /** How many frames each sample shares with the one before. */
+  readonly shared = new Int32Array(samples.time.length);
+  /** When each sample ends, which is no later than the next one starts. */
+  readonly until = new Float64Array(samples.time.length);
+  /** For each call, an ancestor far enough up that any other is a logarithm of steps away. */
+  private readonly jump: Int32Array;
+
+  constructor(readonly calls: Calls) {
+    const { count, parent, depth } = calls;
+    const jump = (this.jump = new Int32Array(count));
+    for (let call = 1; call < count; call++) {
+      const near = parent[call];
+      const far = jump[near];
+      jump[call] = depth[near] - depth[far] === depth[far] - depth[jump[far]] ? jump[far] : near;
+    }
+    tracks.forEach((track) => this.join(track));
+  }
+
+  private join({ first, end, hasLengths }: Track): void {
+    const { ofSample, depth, fn, parent } = this.calls;
+    const { time, weight } = samples;
+    for (let i = first; i < end; i++) {
+      const next = i + 1 < end ? time[i + 1] : Infinity;
+      this.until[i] = Math.min(time[i] + (hasLengths ? weight[i] : PERIOD), next);
+      const gap = next - this.until[i];
+      const call = ofSample[i];
+      if (gap <= LONGEST_BRIDGE && call !== LEFT_OUT && ofSample[i + 1] !== LEFT_OUT) {
+        // A wait's length is exact, so what follows a gap is another wait.
+        const hasEnded = gap > 0 && functions.kind[fn[call]] === Kind.Wait;
+        this.shared[i + 1] = depth[this.common(hasEnded ? parent[call] : call, ofSample[i + 1])];
+      }
+    }
+  }
+
+  /** The deepest call that both lie under. */
+  private common(call: number, other: number): number {
+    const { parent, end } = this.calls;
+    while (other < call || other >= end[call]) {
+      const far = this.jump[call];
+      call = other < far || other >= end[far] ? far : parent[call];
+    }
+    return call;
+  }
+
+  /** The call's ancestor at this depth, or itself if it is no deeper. */
+  ancestor(call: number, wanted: number): number {
+    const { parent, depth } = this.calls;
+    while (depth[call] > wanted) {
+      call = depth[this.jump[call]] >= wanted ? this.jump[call] : parent[call];
+    }
+    return call;
+  }
+
+  /** The first and last samples of the run that this sample has at this depth. */
+  extent(sample: number, depth: number): [first: number, last: number] {
+    let first = sample;
+    let last = sample;
+    while (this.shared[first] >= depth) {
+      first--;
+    }
+    while (this.shared[last + 1] >= depth) {
+      last++;
+    }
+    return [first, last];
+  }
+}

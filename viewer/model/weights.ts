@@ -1,0 +1,133 @@
+// Adds samples up: by call, and then by anything that can be told from a call.
+import { type Calls, LEFT_OUT } from "./calls";
+import { samples, type Span } from "./data";
+import { firstFrom, type Track } from "./tracks";
+
+/** A weight in the event's unit, and the count of samples that it rests on. */
+export interface Amount {
+  weight: number;
+  samples: number;
+}
+
+/** An amount for each index. */
+export class Amounts {
+  readonly weight: Float64Array;
+  readonly samples: Int32Array;
+
+  constructor(count: number) {
+    this.weight = new Float64Array(count);
+    this.samples = new Int32Array(count);
+  }
+
+  at(index: number): Amount {
+    return { weight: this.weight[index], samples: this.samples[index] };
+  }
+
+  add(index: number, from: Amounts, fromIndex: number): void {
+    this.weight[index] += from.weight[fromIndex];
+    this.samples[index] += from.samples[fromIndex];
+  }
+
+  /** The sum over the indices that are marked, or over all. */
+  sum(isMarked?: Uint8Array): Amount {
+    const sum = { weight: 0, samples: 0 };
+    for (let index = 0; index < this.weight.length; index++) {
+      if (isMarked === undefined || isMarked[index]) {
+        sum.weight += this.weight[index];
+        sum.samples += this.samples[index];
+      }
+    }
+    return sum;
+  }
+}
+
+/** What ends in each call. A sample that crosses an edge of the range gives the part inside. */
+export function weighSelf(calls: Calls, tracks: readonly Track[], [from, to]: Span): Amounts {
+  const self = new Amounts(calls.count);
+  const { time, weight } = samples;
+  for (const track of tracks) {
+    const end = firstFrom(track, to);
+    for (let i = firstFrom(track, from - track.longest); i < end; i++) {
+      const call = calls.ofSample[i];
+      const part = track.hasLengths
+        ? Math.min(time[i] + weight[i], to) - Math.max(time[i], from)
+        : weight[i];
+      if (call !== LEFT_OUT && (part > 0 || time[i] >= from)) {
+        self.weight[call] += part;
+        self.samples[call]++;
+      }
+    }
+  }
+  return self;
+}
+
+export interface WeighedCalls {
+  calls: Calls;
+  self: Amounts;
+  total: Amounts;
+  /** The depth of each call's deepest descendant that has samples. */
+  reach: Int32Array;
+}
+
+export function weighCalls(calls: Calls, self: Amounts): WeighedCalls {
+  const total = new Amounts(calls.count);
+  total.weight.set(self.weight);
+  total.samples.set(self.samples);
+  const reach = calls.depth.slice();
+  for (let call = calls.count - 1; call > 0; call--) {
+    if (total.samples[call] > 0) {
+      const parent = calls.parent[call];
+      total.add(parent, total, call);
+      reach[parent] = Math.max(reach[parent], reach[call]);
+    }
+  }
+  return { calls, self, total, reach };
+}
+
+export interface Tally {
+  key: number;
+  self: Amount;
+  total: Amount;
+  /** The site of its heaviest call. */
+  site: number;
+}
+
+/**
+ * Groups calls by a key below `keyCount`, or leaves them out where that is 0. However often a key
+ * recurs in a stack, the sample counts once in its total.
+ */
+export function tally(
+  tree: WeighedCalls,
+  keyCount: number,
+  keyOf: (call: number) => number,
+): Tally[] {
+  const { calls } = tree;
+  const self = new Amounts(keyCount);
+  const total = new Amounts(keyCount);
+  const countedUpTo = new Int32Array(keyCount);
+  const heaviest = new Int32Array(keyCount);
+  const keys: number[] = [];
+  for (let call = 1; call < calls.count; call++) {
+    const key = tree.total.samples[call] > 0 ? keyOf(call) : 0;
+    if (key === 0) {
+      continue;
+    }
+    if (heaviest[key] === 0) {
+      keys.push(key);
+    }
+    if (heaviest[key] === 0 || tree.total.weight[call] > tree.total.weight[heaviest[key]]) {
+      heaviest[key] = call;
+    }
+    self.add(key, tree.self, call);
+    if (call >= countedUpTo[key]) {
+      total.add(key, tree.total, call);
+      countedUpTo[key] = calls.end[call];
+    }
+  }
+  return keys.map((key) => ({
+    key,
+    self: self.at(key),
+    total: total.at(key),
+    site: calls.site[heaviest[key]],
+  }));
+}
