@@ -11,9 +11,11 @@ import engines
 import footprint
 import naming
 import overhead
+import page
 import stacks
 
-GROUPS = {each.__name__: each.measure for each in (stacks, overhead, footprint, naming, engines)}
+MODULES = stacks, overhead, footprint, naming, engines, page
+GROUPS = {each.__name__: each.measure for each in MODULES}
 
 
 def main() -> None:

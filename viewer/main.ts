@@ -16,16 +16,17 @@ import { listCommands, listenToKeys } from "./commands";
 import { make } from "./dom";
 import { Later } from "./later";
 import { facts } from "./model/data";
-import { remember, Selection } from "./model/selection";
+import { Selection } from "./model/selection";
 import { tracks } from "./model/tracks";
+import { Footer } from "./parts/footer";
 import { makeHeader } from "./parts/header";
 import { makeHelp } from "./parts/help";
-import { Footer } from "./parts/footer";
 import { Panel } from "./parts/panel";
 import { Status } from "./parts/status";
 import { Table } from "./parts/table";
 import { Toolbar } from "./parts/toolbar";
 import { Tooltip } from "./parts/tooltip";
+import { remember } from "./remember";
 import { Store } from "./state";
 
 const NO_TIMES = "This input has only stacks and counts, with no times or threads.";
@@ -104,17 +105,20 @@ const commands = listCommands({
 });
 const help = makeHelp(commands);
 
-const untimed = `${NO_TIMES} So there is no timeline, and no thread to pick.`;
+const untimed = make(
+  "p",
+  { id: "untimed" },
+  `${NO_TIMES} So it has no timeline and no pickers.`,
+  facts.isChart && " The chart has the stacks in the order of the input.",
+);
 const main = make("main", {}, stage.element, table.element, notice, panel.element);
 document.body.append(makeHeader(switchTheme, showHelp), toolbar.element);
 if (tracks.length > 0) {
-  document.body.append(facts.isAggregate ? make("p", { id: "untimed" }, untimed) : timeline.element);
+  document.body.append(facts.isAggregate ? untimed : timeline.element, status.element);
 }
-document.body.append(status.element, main, footer.element, tooltip.element, help);
+document.body.append(main, footer.element, tooltip.element, help);
 
 listenToKeys(Object.values(commands).flat());
 systemIsDark.onchange = show;
 addEventListener("resize", show);
-// The notes under the title push the rest down as they open.
-addEventListener("toggle", show, true);
 show();

@@ -32,6 +32,7 @@ viewer_sources = files(
   'parts/table.ts',
   'parts/toolbar.ts',
   'parts/tooltip.ts',
+  'remember.ts',
   'state.ts',
   'styles/page.css',
   'styles/stage.css',

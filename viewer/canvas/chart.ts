@@ -5,16 +5,20 @@
 import { formatSpan, formatTime, formatWeight, measureOf } from "../format";
 import { type Calls, LEFT_OUT } from "../model/calls";
 import { facts, functions, Kind, samples, type Span } from "../model/data";
-import type { Runs } from "../model/runs";
-import { remember, type Selection } from "../model/selection";
+import { LEAST_GAP, type Runs } from "../model/runs";
+import type { Selection } from "../model/selection";
 import { firstFrom, isTime, lifetime, type Track } from "../model/tracks";
+import { remember } from "../remember";
 import type { Change, State } from "../state";
 import { AXIS_HEIGHT, drawAxis } from "./axis";
 import { type Painter, ROW } from "./painter";
 import type { Reading, Scene } from "./scene";
 
-/** How deep a track goes until it is opened, if there are others to leave room for. */
-const CLOSED_DEPTH = 24;
+/** Until it is opened, a track gets a few levels, and more by its share of the work. */
+const OWN_LEVELS = 20;
+const SHARED_LEVELS = 100;
+/** A pause that is a smaller share of the view does not break a box, which would lose its label. */
+const LEAST_PAUSE = 1 / 300;
 
 interface Survey {
   track: Track;
@@ -27,6 +31,7 @@ interface Survey {
 interface Lane extends Survey {
   row: number;
   shownDepth: number;
+  canOpen: boolean;
 }
 
 function survey(track: Track, { ofSample, depth, fn }: Calls): Survey {
@@ -59,19 +64,23 @@ export class Chart implements Scene<number> {
   private readonly state: State;
   private readonly runs: Runs;
   private readonly lanes: Lane[];
+  private readonly gap: number;
 
   constructor(selection: Selection) {
     this.state = selection.state;
     this.window = selection.range;
     this.runs = selection.runs;
+    this.gap = Math.max(LEAST_GAP, (this.window[1] - this.window[0]) * LEAST_PAUSE);
     const surveys = busiestFirst(selection.tracks, this.runs.calls);
+    const allWork = surveys.reduce((sum, { work }) => sum + work, 1);
     let nextRow = AXIS_HEIGHT / ROW;
     this.lanes = surveys.map((each) => {
-      const isOpen = surveys.length === 1 || this.state.opened.includes(each.track.tid);
-      const shownDepth = isOpen ? each.depth : Math.min(each.depth, CLOSED_DEPTH);
-      const row = nextRow;
-      nextRow += shownDepth + 2;
-      return { ...each, row, shownDepth };
+      const levels = OWN_LEVELS + Math.round((SHARED_LEVELS * each.work) / allWork);
+      const canOpen = surveys.length > 1 && each.depth > levels;
+      const isClosed = canOpen && !this.state.opened.includes(each.track.tid);
+      const lane = { ...each, row: nextRow, shownDepth: isClosed ? levels : each.depth, canOpen };
+      nextRow += lane.shownDepth + 2;
+      return lane;
     });
     this.rowCount = nextRow;
   }
@@ -81,7 +90,9 @@ export class Chart implements Scene<number> {
   }
 
   private lanesIn({ firstRow, lastRow }: Painter<number>): Lane[] {
-    return this.lanes.filter((lane) => lane.row <= lastRow && lane.row + lane.shownDepth >= firstRow);
+    return this.lanes.filter(
+      ({ row, shownDepth }) => row <= lastRow && row + shownDepth >= firstRow,
+    );
   }
 
   paint(painter: Painter<number>): void {
@@ -95,8 +106,8 @@ export class Chart implements Scene<number> {
   }
 
   private paintLane(painter: Painter<number>, { track, row, shownDepth }: Lane): void {
-    const { runs } = this;
-    const { calls, shared, until } = runs;
+    const { runs, gap } = this;
+    const { calls, until } = runs;
     const [from, to] = this.window;
     const scale = painter.width / (to - from);
     const least = Math.max(painter.firstRow - row, 1);
@@ -116,7 +127,7 @@ export class Chart implements Scene<number> {
 
     const end = firstFrom(track, to);
     for (let i = Math.max(firstFrom(track, from) - 1, track.first), kept = 0; i < end; i++) {
-      kept = Math.min(kept, shared[i]);
+      kept = Math.min(kept, runs.keptBy(i, gap));
       const sampleRight = (until[i] - from) * scale;
       if (sampleRight < right + 0.5 || calls.ofSample[i] === LEFT_OUT) {
         continue;
@@ -142,25 +153,23 @@ export class Chart implements Scene<number> {
     return Math.min(Math.max(painter.topOf(row), AXIS_HEIGHT), painter.topOf(row + shownDepth));
   }
 
-  private canOpen({ depth }: Lane): boolean {
-    return this.lanes.length > 1 && depth > CLOSED_DEPTH;
-  }
-
   private heading(lane: Lane): [title: string, remark: string] {
     if (facts.isAggregate) {
       return ["In the order of the input", "Each stack is as wide as its count."];
     }
     const { name, tid, pid, processName, event } = lane.track;
     const work = formatWeight(lane.work, event);
-    const remarks = [
-      tid === pid ? `process ${pid}` : `thread ${tid} of ${processName} ${pid}`,
-      isTime(event) ? `${work} on a CPU` : `${work} ${measureOf(event)}`,
-    ];
-    if (!this.canOpen(lane)) {
+    const remarks = [tid === pid ? `process ${pid}` : `thread ${tid} of ${processName} ${pid}`];
+    if (lane.work > 0) {
+      remarks.push(`${work} ${isTime(event) ? "on a CPU" : measureOf(event)}`);
+    }
+    if (!lane.canOpen) {
       return [name, remarks.join(" · ")];
     }
-    remarks.push(`${lane.shownDepth} of ${lane.depth} levels`);
-    return [`${lane.shownDepth < lane.depth ? "▸" : "▾"} ${name}`, remarks.join(" · ")];
+    const isClosed = lane.shownDepth < lane.depth;
+    const offer = isClosed ? "click for all" : "click for fewer";
+    remarks.push(`${lane.shownDepth} of ${lane.depth} levels, ${offer}`);
+    return [`${isClosed ? "▸" : "▾"} ${name}`, remarks.join(" · ")];
   }
 
   controlAt(painter: Painter<number>, y: number): Change | undefined {
@@ -168,7 +177,7 @@ export class Chart implements Scene<number> {
       const top = this.headingTop(painter, each);
       return y >= top && y < top + ROW;
     });
-    if (lane === undefined || !this.canOpen(lane)) {
+    if (lane === undefined || !lane.canOpen) {
       return lane !== undefined || y < AXIS_HEIGHT ? {} : undefined;
     }
     const others = this.state.opened.filter((tid) => tid !== lane.track.tid);
@@ -179,7 +188,7 @@ export class Chart implements Scene<number> {
     const { runs } = this;
     const lane = this.lanes.find((each) => row <= each.row + each.shownDepth);
     const depth = row - (lane?.row ?? 0);
-    const [first, last] = runs.extent(sample, depth);
+    const [first, last] = runs.extent(sample, depth, this.gap);
     const [from, to] = [samples.time[first], runs.until[last]];
     const weight = samples.weight.subarray(first, last + 1).reduce((sum, each) => sum + each);
     const length = facts.isAggregate ? "" : `, ${formatTime(to - from)} long`;

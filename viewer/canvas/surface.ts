@@ -21,6 +21,8 @@ export class Surface {
     context.setTransform(ratio, 0, 0, ratio, 0, 0);
     context.clearRect(0, 0, width + 1, height + 1);
     context.font = FONT;
+    // This turns off kerning and ligatures, so a label is as wide as its characters together.
+    context.textRendering = "optimizeSpeed";
     context.imageSmoothingEnabled = false;
   }
 }

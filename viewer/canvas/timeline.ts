@@ -2,9 +2,10 @@
 import { make, onDrag } from "../dom";
 import { formatCount, formatTime, measureOf } from "../format";
 import { type Calls, LEFT_OUT } from "../model/calls";
-import { facts, functions, samples, type Span } from "../model/data";
-import { remember, type Selection } from "../model/selection";
+import { facts, functions, Kind, samples, type Span } from "../model/data";
+import type { Selection } from "../model/selection";
 import { isTime, lifetime, type Track } from "../model/tracks";
+import { remember } from "../remember";
 import type { Store } from "../state";
 import { AXIS_HEIGHT, drawAxis } from "./axis";
 import type { Palette } from "./palette";
@@ -23,8 +24,8 @@ function spread(calls: Calls, tracks: Track[], count: number, isMatch?: Uint8Arr
   const cells = new Float64Array(count * LAYERS);
   const { time, weight } = samples;
   const width = LENGTH / count;
-  const layerOf = Uint8Array.from(calls.fn).map((_, call) =>
-    isMatch?.[call] === 0 ? UNMATCHED : functions.kind[calls.fn[call]],
+  const layerOf = calls.fn.map((fn, call) =>
+    isMatch?.[call] === 0 ? UNMATCHED : functions.kind[fn],
   );
   for (const { first, end, hasLengths } of tracks) {
     for (let i = first; i < end; i++) {
@@ -40,6 +41,13 @@ function spread(calls: Calls, tracks: Track[], count: number, isMatch?: Uint8Arr
     }
   }
   return cells;
+}
+
+/** The weight of a full column. Many sleepers would dwarf the work, so they may go off the top. */
+function scaleFor(columns: Float64Array[]): number {
+  const totals = columns.map((layers) => layers.reduce((sum, weight) => sum + weight));
+  const work = Math.max(...totals.map((total, column) => total - columns[column][Kind.Wait]));
+  return Math.min(Math.max(...totals), 3 * work || Infinity);
 }
 
 export class Timeline {
@@ -85,7 +93,7 @@ export class Timeline {
     const columns = Array.from({ length: count }, (_, column) =>
       cells.subarray(column * LAYERS, (column + 1) * LAYERS),
     );
-    const peak = Math.max(...columns.map((layers) => layers.reduce((sum, each) => sum + each)));
+    const peak = scaleFor(columns);
     const colours = [...facts.kinds.map((_, kind) => palette.colour(kind)), palette.rule];
 
     this.surface.reset(width, HEIGHT);
@@ -105,8 +113,8 @@ export class Timeline {
     const { event } = this.store.state;
     const rate = peak / (LENGTH / count);
     this.peak.textContent = isTime(event)
-      ? `peak ${rate.toFixed(1)} ${facts.events[event].name === "cpu" ? "CPUs" : "threads"}`
-      : `peak ${formatCount(Math.round(rate * 1e9))} ${measureOf(event)}/s`;
+      ? `top: ${rate.toFixed(1)} ${facts.events[event].name === "cpu" ? "CPUs" : "threads"}`
+      : `top: ${formatCount(Math.round(rate * 1e9))} ${measureOf(event)}/s`;
   }
 
   private startDrag(press: PointerEvent): (right: number) => void {

@@ -10,11 +10,11 @@ import { type Track, tracks } from "./tracks";
 /** The time between samples, in nanoseconds. */
 const PERIOD = 1e9 / (facts.frequency || 1000);
 /** Timers jitter, and a thread that wakes runs for up to a period before it is seen. */
-const LONGEST_BRIDGE = 1.25 * PERIOD;
+export const LEAST_GAP = 1.25 * PERIOD;
 
 export class Runs {
   /** How many frames each sample shares with the one before. */
-  readonly shared = new Int32Array(samples.time.length);
+  private readonly shared = new Int32Array(samples.time.length);
   /** When each sample ends, which is no later than the next one starts. */
   readonly until = new Float64Array(samples.time.length);
   /** For each call, an ancestor far enough up that any other is a logarithm of steps away. */
@@ -37,11 +37,10 @@ export class Runs {
     for (let i = first; i < end; i++) {
       const next = i + 1 < end ? time[i + 1] : Infinity;
       this.until[i] = Math.min(time[i] + (hasLengths ? weight[i] : PERIOD), next);
-      const gap = next - this.until[i];
       const call = ofSample[i];
-      if (gap <= LONGEST_BRIDGE && call !== LEFT_OUT && ofSample[i + 1] !== LEFT_OUT) {
+      if (i + 1 < end && call !== LEFT_OUT && ofSample[i + 1] !== LEFT_OUT) {
         // A wait's length is exact, so what follows a gap is another wait.
-        const hasEnded = gap > 0 && functions.kind[fn[call]] === Kind.Wait;
+        const hasEnded = next > this.until[i] && functions.kind[fn[call]] === Kind.Wait;
         this.shared[i + 1] = depth[this.common(hasEnded ? parent[call] : call, ofSample[i + 1])];
       }
     }
@@ -66,14 +65,20 @@ export class Runs {
     return call;
   }
 
+  /** How many frames go on into this sample from the one before, if no gap this long parts them. */
+  keptBy(sample: number, gap: number): number {
+    const shared = this.shared[sample];
+    return shared > 0 && samples.time[sample] - this.until[sample - 1] < gap ? shared : 0;
+  }
+
   /** The first and last samples of the run that this sample has at this depth. */
-  extent(sample: number, depth: number): [first: number, last: number] {
+  extent(sample: number, depth: number, gap: number): [first: number, last: number] {
     let first = sample;
     let last = sample;
-    while (this.shared[first] >= depth) {
+    while (this.keptBy(first, gap) >= depth) {
       first--;
     }
-    while (this.shared[last + 1] >= depth) {
+    while (this.keptBy(last + 1, gap) >= depth) {
       last++;
     }
     return [first, last];

@@ -1,30 +1,15 @@
 // What follows from the state. Each step is worked out when a view asks for it, and is remembered
 // for as long as its inputs stay the same.
+import { remember } from "../remember";
 import type { State } from "../state";
 import { type Calls, callsThrough, mergeCalls, type Shape } from "./calls";
 import { functions, type Span } from "./data";
 import { BottomUp, type Flame, TopDown } from "./flames";
-import { isFrame, nameOf } from "./names";
+import { nameOf } from "./names";
 import { Runs } from "./runs";
 import { lifetime, type Track, tracks } from "./tracks";
-import { type Amount, type Tally, tally, weighCalls, type WeighedCalls } from "./weights";
-import { weighSelf } from "./weights";
-
-/** Keeps the results of the last few calls. Arguments are compared by identity. */
-export function remember<Inputs extends unknown[], Result>(
-  work: (...inputs: Inputs) => Result,
-  size = 3,
-): (...inputs: Inputs) => Result {
-  let known: { inputs: Inputs; result: Result }[] = [];
-  return (...inputs) => {
-    const entry = known.find((each) => each.inputs.every((input, i) => input === inputs[i])) ?? {
-      inputs,
-      result: work(...inputs),
-    };
-    known = [entry, ...known.filter((each) => each !== entry)].slice(0, size);
-    return entry.result;
-  };
-}
+import { tallyFunctions, weighCalls, weighSelf } from "./weights";
+import type { Amount, Amounts, FunctionTally, WeighedCalls } from "./weights";
 
 const callsOf = remember((shape: string) => mergeCalls(JSON.parse(shape) as Shape));
 const tracksOf = remember((event: number, pid: number, tid: number) =>
@@ -37,17 +22,13 @@ const selfOf = remember((calls: Calls, chosen: Track[], from: number, to: number
   weighSelf(calls, chosen, [from, to]),
 );
 const treeOf = remember(weighCalls);
-const sumOf = remember((self: WeighedCalls["self"], only?: Uint8Array) => self.sum(only));
+const sumOf = remember((self: Amounts, only?: Uint8Array) => self.sum(only));
 const runsOf = remember((calls: Calls) => new Runs(calls), 1);
 const throughOf = remember(callsThrough);
 const rootOf = remember((tree: WeighedCalls, isBottomUp: boolean) =>
   isBottomUp ? BottomUp.root(tree) : new TopDown(tree),
 );
-const functionsOf = remember((tree: WeighedCalls) =>
-  tally(tree, functions.name.length, (call) => tree.calls.fn[call]).filter(({ key }) =>
-    isFrame(key),
-  ),
-);
+const functionsOf = remember(tallyFunctions);
 const matchesOf = remember((search: string) => {
   try {
     const pattern = new RegExp(search, search === search.toLowerCase() ? "i" : "");
@@ -80,7 +61,7 @@ export class Selection {
     return callsOf(JSON.stringify(shape));
   }
 
-  private selfIn(calls: Calls): WeighedCalls["self"] {
+  private selfIn(calls: Calls): Amounts {
     return selfOf(calls, this.tracks, ...this.range);
   }
 
@@ -98,7 +79,7 @@ export class Selection {
     return treeOf(calls, this.selfIn(calls));
   }
 
-  get functions(): Tally[] {
+  get functions(): FunctionTally[] {
     return functionsOf(this.details);
   }
 

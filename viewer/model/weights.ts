@@ -1,6 +1,6 @@
 // Adds samples up: by call, and then by anything that can be told from a call.
 import { type Calls, LEFT_OUT } from "./calls";
-import { samples, type Span } from "./data";
+import { functions, samples, sites, type Span } from "./data";
 import { firstFrom, type Track } from "./tracks";
 
 /** A weight in the event's unit, and the count of samples that it rests on. */
@@ -88,8 +88,6 @@ export interface Tally {
   key: number;
   self: Amount;
   total: Amount;
-  /** The site of its heaviest call. */
-  site: number;
 }
 
 /**
@@ -105,18 +103,14 @@ export function tally(
   const self = new Amounts(keyCount);
   const total = new Amounts(keyCount);
   const countedUpTo = new Int32Array(keyCount);
-  const heaviest = new Int32Array(keyCount);
   const keys: number[] = [];
   for (let call = 1; call < calls.count; call++) {
     const key = tree.total.samples[call] > 0 ? keyOf(call) : 0;
     if (key === 0) {
       continue;
     }
-    if (heaviest[key] === 0) {
+    if (countedUpTo[key] === 0) {
       keys.push(key);
-    }
-    if (heaviest[key] === 0 || tree.total.weight[call] > tree.total.weight[heaviest[key]]) {
-      heaviest[key] = call;
     }
     self.add(key, tree.self, call);
     if (call >= countedUpTo[key]) {
@@ -124,10 +118,24 @@ export function tally(
       countedUpTo[key] = calls.end[call];
     }
   }
-  return keys.map((key) => ({
-    key,
-    self: self.at(key),
-    total: total.at(key),
-    site: calls.site[heaviest[key]],
+  return keys.map((key) => ({ key, self: self.at(key), total: total.at(key) }));
+}
+
+export function byTotal(a: Tally, b: Tally): number {
+  return b.total.weight - a.total.weight;
+}
+
+/** Its key is a function. */
+export interface FunctionTally extends Tally {
+  hottestSite: number;
+}
+
+export function tallyFunctions(tree: WeighedCalls): FunctionTally[] {
+  const { fn, site } = tree.calls;
+  const lines = tally(tree, sites.fn.length, (call) => site[call]).sort(byTotal);
+  const hottest = new Map(lines.reverse().map(({ key }) => [sites.fn[key], key]));
+  return tally(tree, functions.name.length, (call) => fn[call]).map((each) => ({
+    ...each,
+    hottestSite: hottest.get(each.key) ?? 0,
   }));
 }

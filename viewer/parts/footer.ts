@@ -4,7 +4,8 @@ import { flip, SWITCHES } from "../commands";
 import { button, fill, make, span } from "../dom";
 import { facts, Kind, sites } from "../model/data";
 import { kindOf } from "../model/names";
-import { remember, type Selection } from "../model/selection";
+import type { Selection } from "../model/selection";
+import { remember } from "../remember";
 import type { Store } from "../state";
 import { swatch } from "./pieces";
 

@@ -1,15 +1,17 @@
 // The title, and how far the profile can be trusted.
-import { button, make, span } from "../dom";
+import { button, make } from "../dom";
 import { formatCount } from "../format";
 import { facts } from "../model/data";
 
-function makeNotes(notes: string[]): HTMLElement {
-  const [first, ...others] = notes;
-  if (others.length === 0) {
-    return make("p", { id: "notes" }, first);
+/** A headline that has notes stands out, and opens to show them. */
+function makeHeadline(headline: string, notes: string[]): HTMLElement {
+  if (notes.length === 0) {
+    return make("span", { id: "headline" }, headline);
   }
-  const summary = make("summary", {}, first, span("faint", ` and ${others.length} more`));
-  return make("details", { id: "notes" }, summary, ...others.map((note) => make("p", {}, note)));
+  const count = `${notes.length} ${notes.length === 1 ? "note" : "notes"}`;
+  const summary = make("summary", { id: "headline" }, `${headline} · ${count}`);
+  const list = make("div", { id: "notes" }, ...notes.map((note) => make("p", {}, note)));
+  return make("details", {}, summary, list);
 }
 
 export function makeHeader(switchTheme: () => void, showHelp: () => void): HTMLElement {
@@ -24,11 +26,10 @@ export function makeHeader(switchTheme: () => void, showHelp: () => void): HTMLE
       "div",
       { className: "line" },
       make("h1", { title: facts.title }, facts.title),
-      make("span", { id: "headline" }, headline),
+      makeHeadline(headline, notes),
       button("◐", "Light or dark (l)", switchTheme),
       button("?", "Keys and gestures (?)", showHelp),
     ),
     facts.subtitle !== "" && make("p", { id: "subtitle" }, facts.subtitle),
-    notes.length > 0 && makeNotes(notes),
   );
 }

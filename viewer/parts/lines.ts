@@ -4,7 +4,7 @@ import { formatAmount } from "../format";
 import { facts, sites } from "../model/data";
 import { baseName } from "../model/names";
 import type { Selection } from "../model/selection";
-import { type Tally, tally } from "../model/weights";
+import { byTotal, type Tally, tally } from "../model/weights";
 import { shareCell } from "./pieces";
 
 /** The lines on either side that excerpts.c keeps. */
@@ -34,9 +34,9 @@ function linesByFile(fn: number, { details }: Selection): Map<number, Lines> {
   };
   const files = new Map<number, Lines>();
   const lines = tally(details, sites.fn.length, keyOf);
-  for (const line of lines.sort((a, b) => b.total.weight - a.total.weight)) {
-    const file = sites.file[line.site];
-    files.set(file, (files.get(file) ?? new Map()).set(sites.line[line.site], line));
+  for (const line of lines.sort(byTotal)) {
+    const file = sites.file[line.key];
+    files.set(file, (files.get(file) ?? new Map()).set(sites.line[line.key], line));
   }
   return files;
 }

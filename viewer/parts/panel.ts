@@ -6,7 +6,7 @@ import { formatCount, formatWeight } from "../format";
 import { facts, functions } from "../model/data";
 import { nameOf } from "../model/names";
 import type { Selection } from "../model/selection";
-import { type Tally, tally } from "../model/weights";
+import { type FunctionTally, type Tally, tally } from "../model/weights";
 import type { Store } from "../state";
 import { listLines } from "./lines";
 import { amountsTable, nameCell, numberCell, origin, shareCell } from "./pieces";
@@ -48,7 +48,8 @@ export class Panel {
     this.shown = selected;
   }
 
-  private introduce({ key, site, self, total }: Tally, selection: Selection): HTMLElement {
+  private introduce(own: FunctionTally, selection: Selection): HTMLElement {
+    const { key, hottestSite, self, total } = own;
     const { store } = this;
     const actions = ACTIONS.map((action) =>
       button(action.label, `${action.help} (${action.key})`, () =>
@@ -60,7 +61,7 @@ export class Panel {
       { id: "function" },
       button("×", "Back to the hottest functions", () => store.set({ selected: 0 })),
       make("div", { className: "name" }, nameOf(key)),
-      ...origin(site),
+      ...origin(hottestSite),
       make("h2", {}, "In all its calls"),
       amountsTable(
         [

@@ -4,34 +4,35 @@ import { button, fill, make } from "../dom";
 import { formatCount, formatWeight, measureOf, SAMPLES } from "../format";
 import { facts } from "../model/data";
 import { baseName, moduleOf, placeOf, shortNameOf } from "../model/names";
-import { remember, type Selection } from "../model/selection";
-import type { Tally } from "../model/weights";
+import type { Selection } from "../model/selection";
+import { byTotal, type FunctionTally as Row } from "../model/weights";
+import { remember } from "../remember";
 import type { Store } from "../state";
 import { nameCell, numberCell, shareCell } from "./pieces";
 
 /** How many more rows are made each time that the end comes into view. */
 const BATCH = 100;
 
-type Order = (a: Tally, b: Tally) => number;
+type Order = (a: Row, b: Row) => number;
 
-function byText(textOf: (row: Tally) => string): Order {
+function byText(textOf: (row: Row) => string): Order {
   const { compare } = new Intl.Collator("en", { numeric: true });
   return (a, b) => compare(textOf(a), textOf(b));
 }
 
-const moduleName = ({ key }: Tally): string => baseName(moduleOf(key));
-const placeName = ({ site }: Tally): string => baseName(placeOf(site));
+const moduleName = ({ key }: Row): string => baseName(moduleOf(key));
+const placeName = (row: Row): string => baseName(placeOf(row.hottestSite));
 
-const bySelf: Order = (a, b) => b.self.weight - a.self.weight || b.total.weight - a.total.weight;
+const bySelf: Order = (a, b) => b.self.weight - a.self.weight || byTotal(a, b);
 const ORDERS = new Map<string, Order>([
   ["self", bySelf],
-  ["total", (a, b) => b.total.weight - a.total.weight],
+  ["total", byTotal],
   ["function", byText(({ key }) => shortNameOf(key))],
   ["module", byText(moduleName)],
   ["line", byText(placeName)],
 ]);
 
-const arrange = remember((rows: Tally[], sort: string, matches: Uint8Array | undefined) => {
+const arrange = remember((rows: Row[], sort: string, matches: Uint8Array | undefined) => {
   const order = ORDERS.get(sort.replace("-", "")) ?? bySelf;
   const sign = sort.startsWith("-") ? -1 : 1;
   return rows
@@ -39,7 +40,7 @@ const arrange = remember((rows: Tally[], sort: string, matches: Uint8Array | und
     .sort((a, b) => sign * order(a, b) || bySelf(a, b));
 }, 1);
 
-function makeRow(row: Tally, selection: Selection, palette: Palette): HTMLElement {
+function makeRow(row: Row, selection: Selection, palette: Palette): HTMLElement {
   const amounts = [row.self, row.total].flatMap(({ weight, samples }) => [
     shareCell(weight, selection.amount.weight),
     numberCell(formatWeight(weight, selection.state.event)),
@@ -51,7 +52,7 @@ function makeRow(row: Tally, selection: Selection, palette: Palette): HTMLElemen
     ...amounts,
     nameCell(row.key, selection, palette),
     make("td", { className: "faint", title: moduleOf(row.key) }, moduleName(row)),
-    make("td", { className: "faint", title: placeOf(row.site) }, placeName(row)),
+    make("td", { className: "faint", title: placeOf(row.hottestSite) }, placeName(row)),
   );
 }
 
@@ -65,8 +66,8 @@ export class Table {
     make("table", { className: "list" }, this.head, this.body),
     this.remark,
   );
-  private rows: Tally[] = [];
-  private makeRow: (row: Tally) => HTMLElement = () => make("tr");
+  private rows: Row[] = [];
+  private makeRow: (row: Row) => HTMLElement = () => make("tr");
 
   constructor(private readonly store: Store) {
     this.element.onscroll = (): void => {

@@ -2,15 +2,18 @@
 import { showView, TABS } from "../commands";
 import { button, fill, make } from "../dom";
 import { facts } from "../model/data";
-import { remember, type Selection } from "../model/selection";
+import type { Selection } from "../model/selection";
 import { type Track, tracks } from "../model/tracks";
+import { remember } from "../remember";
 import type { Change, Store } from "../state";
 
 type Choices = Map<number, string>;
 
-function choicesOf(noun: string, choices: [number, string][]): Choices {
+function choicesOf(one: string, many: string, choices: [number, string][]): Choices {
   const distinct = new Map(choices);
-  return distinct.size > 1 ? new Map([[-1, `All ${distinct.size} ${noun}`], ...distinct]) : distinct;
+  return new Map(
+    distinct.size === 1 ? [[-1, `1 ${one}`]] : [[-1, `All ${distinct.size} ${many}`], ...distinct],
+  );
 }
 
 const events: Choices = new Map(tracks.map(({ event }) => [event, facts.events[event].name]));
@@ -19,6 +22,7 @@ const tracksIn = (event: number): Track[] => tracks.filter((track) => track.even
 
 const processesIn = remember((event: number) =>
   choicesOf(
+    "process",
     "processes",
     tracksIn(event).map(({ pid, processName }) => [pid, `${processName} ${pid}`]),
   ),
@@ -26,6 +30,7 @@ const processesIn = remember((event: number) =>
 
 const threadsIn = remember((event: number, process: number) =>
   choicesOf(
+    "thread",
     "threads",
     tracksIn(event)
       .filter(({ pid }) => process < 0 || pid === process)
@@ -50,7 +55,7 @@ class Picker {
       this.choices = choices;
       fill(element, ...[...choices].map(([value, label]) => new Option(label, String(value))));
       element.disabled = choices.size === 1;
-      element.hidden = facts.isAggregate || choices.size === 0;
+      element.hidden = facts.isAggregate || tracks.length === 0;
     }
     element.selectedIndex = Math.max([...choices.keys()].indexOf(chosen), 0);
   }
