@@ -42,7 +42,7 @@ window.painted = labelled.then(() => new Promise(requestAnimationFrame)).then(af
 
 # Each zoom starts with a frame, as input does, and ends when that frame has been painted.
 ZOOM = """
-const [places, done] = arguments;
+const [places, isDeep, done] = arguments;
 const canvas = document.querySelector("#stage canvas"), box = canvas.getBoundingClientRect();
 async function time(target, event) {
   await new Promise((resolve) => setTimeout(resolve, 400));
@@ -54,6 +54,7 @@ async function time(target, event) {
 (async () => {
   const spans = [];
   for (const [x, y] of places) {
+    if (isDeep) document.querySelector("#stage").scrollTop = 0;
     const place = { clientX: box.left + x * box.width, clientY: box.top + y * box.height };
     const zoomIn = await time(canvas, new MouseEvent("click", place));
     if (/zoom|range/.test(location.hash)) {
@@ -135,10 +136,10 @@ def first_draw_of_speedscope(path: str) -> float:
         return float(browser.execute_async_script(script))
 
 
-def zooms(page: str, view: str) -> str:
+def zooms(page: str, view: str, is_deep: bool = False) -> str:
     places = [(0.03 + 0.047 * step, 0.15 + 0.07 * (step * 3 % 10)) for step in range(20)]
     with open_browser(page, f"#view={view}") as browser:
-        spans = sorted(browser.execute_async_script(ZOOM, places))
+        spans = sorted(browser.execute_async_script(ZOOM, places, is_deep))
     return f"{median(spans):.1f} ms; {spans[-1]:.1f} ms"
 
 
@@ -162,4 +163,4 @@ def measure() -> Iterator[Row]:
         yield Row(f"a zoom of that {view}: median; slowest", "", zooms("million.html", view))
     own = median(first_draw_of_wick("deep.html", "graph") for _ in range(ROUNDS))
     yield Row("first draw of stacks 4,000 deep", "", f"{own:.0f} ms")
-    yield Row("a zoom of those: median; slowest", "", zooms("deep.html", "graph"))
+    yield Row("a zoom at their top: median; slowest", "", zooms("deep.html", "graph", True))

@@ -24,12 +24,11 @@ def test_graph_has_the_heaviest_first_and_tells_time_from_samples(page):
         PARSE,
         f"{Path.cwd()}/reader.cpp:5",
         "program · /bin/program",
-        "Shares are of all time.",
-        "Total 300 ms 300 samples 20.00%",
+        "Total 300 ms 300 samples 20.00% of all time",
         "Self 200 ms 200 samples 13.33%",
         "30.00% of main",
     ]
-    assert "Total 500 ms 1 sample 33.33%" in page.tooltip(0.1, 5)
+    assert "Total 500 ms 1 sample 33.33% of all time" in page.tooltip(0.1, 5)
 
 
 def test_whole_stacks_and_losses_are_in_plain_sight(page):
@@ -68,16 +67,16 @@ def test_inverted_and_bottom_up(page):
     assert page.stack_at(0.8) == ["worker", "work", "memcpy"]
     page.push("Bottom-up")
     assert page.stack_at(0.1) == ["[sleeping]", "schedule", "nap", "main", "server"]
-    assert "Self 400 ms 400 samples 26.67%" in page.tooltip(0.5, 1)
+    assert "Self 400 ms 400 samples 26.67% of all time" in page.tooltip(0.5, 1)
 
 
 def test_chart_has_a_track_for_each_thread_in_order_of_time(page):
     page.push("Flame chart")
     assert [page.name_at(share, 3) for share in (0.1, 0.5, 0.9)] == [PARSE, "nap", "walk"]
     assert "From 0.200 s to 0.300 s, 100 ms long" in page.tooltip(0.25, 4)
-    assert "This run 1.00 s 501 samples 66.67%" in page.tooltip(0.5, 2)
+    assert "This run 1.00 s 501 samples 66.67% of all time" in page.tooltip(0.5, 2)
     assert page.stack_at(0.39, 10) == ["work", "memcpy"] and page.name_at(0.41, 10) is None
-    assert "This run 100 ms 100 samples 6.67%" in page.tooltip(0.02, 15)
+    assert "This run 100 ms 100 samples 6.67% of all time" in page.tooltip(0.02, 15)
     page.click(0.9, 3)
     assert page.span("range") == [800 * MS, 1000 * MS]
     page.push("Flame graph")

@@ -58,7 +58,7 @@ def test_folded_text_has_no_times(browser):
     folded = write_folded("main;b 1.5\nmain;a 6\nmain;b 2.5\n")
     page = Page(browser, folded, "--countname", "bytes")
     assert page.text("#amount") == "10 bytes"
-    assert "Total 4 bytes 40.00%" in page.tooltip(0.9, 2)
+    assert "Total 4 bytes 40.00% of all bytes" in page.tooltip(0.9, 2)
     assert "no timeline" in page.text("#untimed") and not page.find("#thread").is_displayed()
     page.push("Flame chart")
     assert "no times" in page.text("#notice")
@@ -124,6 +124,8 @@ def test_stack_that_is_4000_deep(browser):
     page = Page(browser, "deep.wick", "--inverted")
     page.press(Keys.DOWN * 41)
     assert page.text("#tooltip .name") == "level40"
+    page.press("/", "level2000", Keys.ENTER, Keys.DOWN)
+    assert re.fullmatch(r"level19\d\d", page.text("#tooltip .name"))
     for view in "graph", "chart":
         page.open(Path("flame.html").resolve().as_uri() + f"#view={view}")
         page.scroll_to_end()

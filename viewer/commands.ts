@@ -35,7 +35,7 @@ export const ACTIONS: (Labelled & { change: (state: State, fn: number) => Change
   {
     key: "f",
     label: "Focus",
-    help: "Merge all calls of the function, and show only those",
+    help: "Show only its calls, merged into one",
     change: (_, fn) => ({ ...UNZOOMED, focus: fn, selected: fn }),
   },
   {
@@ -153,7 +153,7 @@ export function listCommands(controls: Controls): Record<string, Command[]> {
 
 /** Whether the key is meant for the element that has the focus, or for the browser. */
 function isTaken({ target, key, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
-  const owners = key === "Enter" ? "input, select, dialog, button, summary" : "input, select, dialog";
+  const owners = `input, select, dialog${key === "Enter" ? ", button, summary, tr" : ""}`;
   // AltGr, which some layouts need for brackets, arrives as Ctrl and Alt together.
   return metaKey || ctrlKey !== altKey || (target as Element).closest(owners) !== null;
 }

@@ -35,7 +35,7 @@ const store = new Store(show);
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const paletteFor = remember((isDark: boolean) => new Palette(isDark), 1);
 /** The lists wait for a pause, so that the picture never waits for them. */
-const listing = new Later(50);
+const listing = new Later(100);
 
 const toolbar = new Toolbar(store);
 const timeline = new Timeline(store);
@@ -90,6 +90,9 @@ function show(): void {
       list.show(selection, palette);
     }
   });
+  if (stage.element.hidden) {
+    listing.flush();
+  }
 }
 
 const switchTheme = (): void => store.set({ theme: isDark() ? "light" : "dark" });

@@ -2,7 +2,7 @@
 
 const struct kind_style kind_styles[NODE_KINDS] = {
     [NODE_THREAD] = {"thread", 220, 8},   [NODE_PROGRAM] = {"program", 22, 92},
-    [NODE_LIBRARY] = {"library", 46, 88}, [NODE_INLINED] = {"inlined", 30, 35},
+    [NODE_LIBRARY] = {"library", 46, 88}, [NODE_INLINED] = {"inlined", 28, 48},
     [NODE_KERNEL] = {"kernel", 204, 70},  [NODE_GENERATED] = {"JIT", 152, 50},
     [NODE_WAIT] = {"waiting", 255, 45},   [NODE_CUT] = {"truncated", 305, 55},
 };

@@ -5,9 +5,10 @@ import type { Surface } from "./surface";
 
 export const AXIS_HEIGHT = 18;
 const LEAST_SPACING = 90;
+const PADDING = 5;
 
-/** Labels round times along the top, and rules a line down from each, behind what is drawn. */
-export function drawAxis(surface: Surface, palette: Palette, [from, to]: Span): void {
+/** Labels round times along the top, up to a margin, and rules lines behind the picture. */
+export function drawAxis(surface: Surface, palette: Palette, [from, to]: Span, margin = 0): void {
   const { context, width, height } = surface;
   const least = Math.max(((to - from) * LEAST_SPACING) / width, 1);
   const power = 10 ** Math.floor(Math.log10(least));
@@ -20,8 +21,11 @@ export function drawAxis(surface: Surface, palette: Palette, [from, to]: Span): 
     const x = Math.round(((tick * step - from) / (to - from)) * width);
     context.fillStyle = palette.rule;
     context.fillRect(x, 0, 1, height);
-    context.fillStyle = palette.faint;
-    context.fillText(formatMoment(tick * step, step), x + 5, 13);
+    const label = formatMoment(tick * step, step);
+    if (x + PADDING + context.measureText(label).width <= width - margin) {
+      context.fillStyle = palette.faint;
+      context.fillText(label, x + PADDING, 13);
+    }
   }
   context.restore();
 }

@@ -12,7 +12,7 @@ import { remember } from "../remember";
 import type { Change, State } from "../state";
 import { AXIS_HEIGHT, drawAxis } from "./axis";
 import { type Painter, ROW } from "./painter";
-import type { Reading, Scene } from "./scene";
+import { PLACES_SEARCHED, type Reading, type Scene } from "./scene";
 
 /** Until it is opened, a track gets a few levels, and more by its share of the work. */
 const OWN_LEVELS = 20;
@@ -182,6 +182,21 @@ export class Chart implements Scene<number> {
     }
     const others = this.state.opened.filter((tid) => tid !== lane.track.tid);
     return { opened: lane.shownDepth < lane.depth ? [...others, lane.track.tid] : others };
+  }
+
+  findMatch(matches: Uint8Array): number | undefined {
+    const { ofSample, parent, fn, depth } = this.runs.calls;
+    for (const { track, row, shownDepth } of this.lanes) {
+      const [first, end] = this.window.map((time) => firstFrom(track, time));
+      for (let i = first; i < end; i += Math.ceil((end - first) / PLACES_SEARCHED)) {
+        for (let call = ofSample[i]; call > 0; call = parent[call]) {
+          if (matches[fn[call]] && depth[call] <= shownDepth) {
+            return row + depth[call];
+          }
+        }
+      }
+    }
+    return undefined;
   }
 
   read(sample: number, row: number): Reading {

@@ -6,7 +6,7 @@ import { isFrame, shortNameOf } from "../model/names";
 import type { Selection } from "../model/selection";
 import type { Change } from "../state";
 import type { Painter } from "./painter";
-import type { Reading, Scene } from "./scene";
+import { PLACES_SEARCHED, type Reading, type Scene } from "./scene";
 
 /** In pixels: the least box whose children are drawn. */
 const NARROWEST = 0.6;
@@ -49,12 +49,26 @@ export class Graph implements Scene<Flame> {
       painter.add(flame.depth, left, right, flame.site, flame, isPale);
       const isSeen = Math.min(right, painter.width) - Math.max(left, 0) >= NARROWEST;
       if (isSeen && flame.depth < painter.lastRow && flame.reach >= painter.firstRow) {
-        for (const child of flame.children) {
-          pending.push(child);
-        }
+        flame.children.forEach((child) => pending.push(child));
       }
     }
     painter.finish();
+  }
+
+  findMatch(matches: Uint8Array): number | undefined {
+    let widest: Flame | undefined;
+    const pending = [this.zoomed];
+    for (let flame; (flame = pending.pop()) !== undefined; ) {
+      if (flame.weight <= (widest?.weight ?? this.zoomed.weight / PLACES_SEARCHED)) {
+        continue;
+      }
+      if (matches[flame.fn]) {
+        widest = flame;
+      } else {
+        flame.children.forEach((child) => pending.push(child));
+      }
+    }
+    return widest?.depth;
   }
 
   read(flame: Flame): Reading {

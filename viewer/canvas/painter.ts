@@ -33,8 +33,12 @@ export interface Viewport {
   growsDown: boolean;
 }
 
+function widthOf({ left, right }: Box<unknown>): number {
+  return right - left;
+}
+
 function widest<Item>(boxes: Box<Item>[]): Box<Item> | undefined {
-  return [...boxes].sort((a, b) => b.right - b.left - (a.right - a.left))[0];
+  return [...boxes].sort((a, b) => widthOf(b) - widthOf(a))[0];
 }
 
 const lines = new Surface();
@@ -91,12 +95,19 @@ export class Painter<Item> {
     return this.rows[row - this.firstRow] ?? [];
   }
 
-  /** The widest box of the first row from this one on that has any. */
-  firstFrom(row: number): Box<Item> | undefined {
-    return widest(this.rows.slice(Math.max(row - this.firstRow, 0)).find((boxes) => boxes[0]) ?? []);
+  /** Whether any box can be read in full colour, which in a search means that it matches. */
+  get showsMatch(): boolean {
+    const isBright = (box: Box<Item>): boolean => box.tone === Tone.Plain && widthOf(box) >= WIDE;
+    return this.rows.slice(1, -2).some((boxes) => boxes.some(isBright));
   }
 
-  /** The nearest box to the right (1) or left (-1), or the widest that touches it in another row. */
+  /** The widest box of the first row from this one on that has any. */
+  firstFrom(row: number): Box<Item> | undefined {
+    const rows = this.rows.slice(Math.max(row - this.firstRow, 0));
+    return widest(rows.find((boxes) => boxes.length > 0) ?? []);
+  }
+
+  /** The next box to the right (1) or left (-1), or the widest that it touches in another row. */
   neighbour(box: Box<Item>, across: number, rows: number): Box<Item> | undefined {
     const boxes = this.boxesIn(box.row + rows);
     if (rows !== 0) {
@@ -115,7 +126,7 @@ export class Painter<Item> {
       return;
     }
     const fn = sites.fn[site];
-    const tone = matches ? (matches[fn] ? Tone.Plain : Tone.Muted) : isPale ? Tone.Pale : Tone.Plain;
+    const tone = matches?.[fn] === 0 ? Tone.Muted : isPale && !matches ? Tone.Pale : Tone.Plain;
     const pixel = this.palette.pixel(kindOf(site), tone, (2 * fn) % SHADES);
     const line = (row - this.firstRow) * this.image.width;
     const gap = end - start >= WIDE * ratio && to < this.width ? 1 : 0;
@@ -140,9 +151,9 @@ export class Painter<Item> {
       }
     });
 
-    const wide = this.rows.flatMap((boxes) => boxes.filter((box) => box.right - box.left >= WIDE));
+    const wide = this.rows.flatMap((boxes) => boxes.filter((box) => widthOf(box) >= WIDE));
     this.drawMarks(wide);
-    const labelled = wide.filter((box) => box.right - box.left >= LABELLED);
+    const labelled = wide.filter((box) => widthOf(box) >= LABELLED);
     for (const isInlined of [1, 0]) {
       context.font = isInlined ? `italic ${FONT}` : FONT;
       this.drawLabels(labelled.filter((box) => sites.isInlined[box.site] === isInlined));

@@ -3,6 +3,9 @@ import type { Amount } from "../model/weights";
 import type { Change } from "../state";
 import type { Painter } from "./painter";
 
+/** A match that is narrower than one part in so many is not worth scrolling to. */
+export const PLACES_SEARCHED = 500;
+
 /** What there is to say about a box, and what a click on it does. */
 export interface Reading {
   amounts: [label: string, amount: Amount][];
@@ -25,6 +28,8 @@ export interface Scene<Item> {
   moveTo(window: Span): Change;
   paint(painter: Painter<Item>): void;
   read(item: Item, row: number): Reading;
+  /** The row of a wide box that the search matches, if there is one. */
+  findMatch(matches: Uint8Array): number | undefined;
   /** What a click at this height does, if there is something other than boxes there. */
   controlAt?(painter: Painter<Item>, y: number): Change | undefined;
 }

@@ -72,6 +72,16 @@ export class Stage {
     const isAstray = distance < 0 || distance > this.element.clientHeight / 2;
     const hasMoved = isNewView || anchor !== before?.scene.anchor;
     this.scrollTo(hasMoved && isAstray ? (anchor - CALLERS_KEPT) * ROW : offset);
+    if (isNewView || showing.selection.state.search !== before.selection.state.search) {
+      this.revealMatch(showing);
+    }
+  }
+
+  private revealMatch({ scene, selection: { matches } }: Showing): void {
+    const row = matches && !this.painter?.showsMatch ? scene.findMatch(matches) : undefined;
+    if (row !== undefined) {
+      this.scrollTo(row * ROW - this.surface.height / 3);
+    }
   }
 
   /** Draws the scene at this distance from row 0, or as near to that as it goes. */
@@ -95,14 +105,10 @@ export class Stage {
     this.point(undefined);
   }
 
-  /** Scrolls by this many pixels down the screen. */
-  scrollBy(down: number): void {
-    this.scrollTo(this.offset + (this.showing?.scene.growsDown ? down : -down));
-  }
-
   private followScrollbar(): void {
-    if (this.element.scrollTop !== this.scrollTop) {
-      this.scrollBy(this.element.scrollTop - this.scrollTop);
+    const down = this.element.scrollTop - this.scrollTop;
+    if (down !== 0) {
+      this.scrollTo(this.offset + (this.showing?.scene.growsDown ? down : -down));
     }
   }
 
@@ -208,6 +214,7 @@ export class Stage {
     if (painter === undefined || showing === undefined) {
       return;
     }
+    this.element.focus({ preventScroll: true });
     const next = cursor
       ? painter.neighbour(cursor, right, showing.scene.growsDown ? down : -down)
       : painter.firstFrom(Math.max(showing.scene.anchor, Math.ceil(this.offset / ROW)));

@@ -104,17 +104,19 @@ export class Timeline {
         if (weight > 0) {
           const height = (weight / peak) * (HEIGHT - AXIS_HEIGHT);
           context.fillStyle = colours[layer];
+          context.globalAlpha = layer === Kind.Wait ? 0.45 : 1;
           context.fillRect(left, (top -= height), right - left, height);
         }
       });
     });
-    drawAxis(this.surface, palette, lifetime);
+    context.globalAlpha = 1;
 
     const { event } = this.store.state;
     const rate = peak / (LENGTH / count);
     this.peak.textContent = isTime(event)
       ? `top: ${rate.toFixed(1)} ${facts.events[event].name === "cpu" ? "CPUs" : "threads"}`
       : `top: ${formatCount(Math.round(rate * 1e9))} ${measureOf(event)}/s`;
+    drawAxis(this.surface, palette, lifetime, this.peak.offsetWidth);
   }
 
   private startDrag(press: PointerEvent): (right: number) => void {

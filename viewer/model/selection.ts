@@ -8,8 +8,8 @@ import { BottomUp, type Flame, TopDown } from "./flames";
 import { nameOf } from "./names";
 import { Runs } from "./runs";
 import { lifetime, type Track, tracks } from "./tracks";
-import { tallyFunctions, weighCalls, weighSelf } from "./weights";
-import type { Amount, Amounts, FunctionTally, WeighedCalls } from "./weights";
+import { tallyFunctions, weighCalls, weighMarked } from "./weights";
+import type { Amount, FunctionTally, WeighedCalls } from "./weights";
 
 const callsOf = remember((shape: string) => mergeCalls(JSON.parse(shape) as Shape));
 const tracksOf = remember((event: number, pid: number, tid: number) =>
@@ -18,11 +18,10 @@ const tracksOf = remember((event: number, pid: number, tid: number) =>
       track.event === event && (pid < 0 || track.pid === pid) && (tid < 0 || track.tid === tid),
   ),
 );
-const selfOf = remember((calls: Calls, chosen: Track[], from: number, to: number) =>
-  weighSelf(calls, chosen, [from, to]),
-);
+const rangeOf = remember((from: number, to: number): Span => [from, to]);
 const treeOf = remember(weighCalls);
-const sumOf = remember((self: Amounts, only?: Uint8Array) => self.sum(only));
+const markedOf = remember(weighMarked, 6);
+const everyOne = remember((calls: Calls) => new Uint8Array(calls.count).fill(1));
 const runsOf = remember((calls: Calls) => new Runs(calls), 1);
 const throughOf = remember(callsThrough);
 const rootOf = remember((tree: WeighedCalls, isBottomUp: boolean) =>
@@ -45,7 +44,7 @@ export class Selection {
 
   constructor(readonly state: State) {
     this.tracks = tracksOf(state.event, state.process, state.thread);
-    this.range = state.range.length > 0 ? [state.range[0], state.range[1]] : lifetime;
+    this.range = state.range.length > 0 ? rangeOf(state.range[0], state.range[1]) : lifetime;
     this.isGraph = state.view === "graph" || state.view === "bottom-up";
   }
 
@@ -61,35 +60,33 @@ export class Selection {
     return callsOf(JSON.stringify(shape));
   }
 
-  private selfIn(calls: Calls): Amounts {
-    return selfOf(calls, this.tracks, ...this.range);
-  }
-
   /** The calls that the view shows. */
   get calls(): Calls {
     const { view, threads, folded } = this.state;
-    return view === "functions"
-      ? this.details.calls
-      : this.shaped(threads && this.isGraph, folded, false);
+    const isTable = view === "functions";
+    return this.shaped(threads && this.isGraph, folded && !isTable, isTable);
   }
 
   /** The tree for lists of functions and lines. It is never folded, since that loses callers. */
   get details(): WeighedCalls {
-    const calls = this.shaped(false, false, true);
-    return treeOf(calls, this.selfIn(calls));
+    return treeOf(this.shaped(false, false, true), this.tracks, this.range);
   }
 
   get functions(): FunctionTally[] {
     return functionsOf(this.details);
   }
 
+  /** What ends in the marked ones of the view's calls. */
+  amountIn(marks: Uint8Array): Amount {
+    return markedOf(this.calls, this.tracks, this.range, marks);
+  }
+
   get amount(): Amount {
-    return sumOf(this.selfIn(this.calls), undefined);
+    return this.amountIn(everyOne(this.calls));
   }
 
   get root(): Flame {
-    const { calls } = this;
-    return rootOf(treeOf(calls, this.selfIn(calls)), this.state.view === "bottom-up");
+    return rootOf(treeOf(this.calls, this.tracks, this.range), this.state.view === "bottom-up");
   }
 
   get zoomed(): Flame {
@@ -108,9 +105,5 @@ export class Selection {
   /** For each call, whether its stack has a match. */
   get matchedCalls(): Uint8Array | undefined {
     return this.matches && throughOf(this.calls, this.matches);
-  }
-
-  get matchedAmount(): Amount {
-    return sumOf(this.selfIn(this.calls), this.matchedCalls);
   }
 }

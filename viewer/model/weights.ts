@@ -10,7 +10,7 @@ export interface Amount {
 }
 
 /** An amount for each index. */
-export class Amounts {
+class Amounts {
   readonly weight: Float64Array;
   readonly samples: Int32Array;
 
@@ -27,38 +27,38 @@ export class Amounts {
     this.weight[index] += from.weight[fromIndex];
     this.samples[index] += from.samples[fromIndex];
   }
-
-  /** The sum over the indices that are marked, or over all. */
-  sum(isMarked?: Uint8Array): Amount {
-    const sum = { weight: 0, samples: 0 };
-    for (let index = 0; index < this.weight.length; index++) {
-      if (isMarked === undefined || isMarked[index]) {
-        sum.weight += this.weight[index];
-        sum.samples += this.samples[index];
-      }
-    }
-    return sum;
-  }
 }
 
-/** What ends in each call. A sample that crosses an edge of the range gives the part inside. */
-export function weighSelf(calls: Calls, tracks: readonly Track[], [from, to]: Span): Amounts {
-  const self = new Amounts(calls.count);
+/** Adds the part of each sample that is in range to its call, or else to its call's group. */
+function addUp(
+  amounts: Amounts,
+  calls: Calls,
+  tracks: readonly Track[],
+  [from, to]: Span,
+  groupOf?: Uint8Array,
+): Amounts {
   const { time, weight } = samples;
   for (const track of tracks) {
     const end = firstFrom(track, to);
     for (let i = firstFrom(track, from - track.longest); i < end; i++) {
       const call = calls.ofSample[i];
-      const part = track.hasLengths
+      const crosses = track.hasLengths && (time[i] < from || time[i] + weight[i] > to);
+      const part = crosses
         ? Math.min(time[i] + weight[i], to) - Math.max(time[i], from)
         : weight[i];
-      if (call !== LEFT_OUT && (part > 0 || time[i] >= from)) {
-        self.weight[call] += part;
-        self.samples[call]++;
+      if (call !== LEFT_OUT && (part > 0 || !crosses)) {
+        const index = groupOf === undefined ? call : groupOf[call];
+        amounts.weight[index] += part;
+        amounts.samples[index]++;
       }
     }
   }
-  return self;
+  return amounts;
+}
+
+/** The amount that ends in marked calls. It is far quicker than weighing every call. */
+export function weighMarked(calls: Calls, tracks: Track[], range: Span, marks: Uint8Array): Amount {
+  return addUp(new Amounts(2), calls, tracks, range, marks).at(1);
 }
 
 export interface WeighedCalls {
@@ -69,7 +69,8 @@ export interface WeighedCalls {
   reach: Int32Array;
 }
 
-export function weighCalls(calls: Calls, self: Amounts): WeighedCalls {
+export function weighCalls(calls: Calls, tracks: Track[], range: Span): WeighedCalls {
+  const self = addUp(new Amounts(calls.count), calls, tracks, range);
   const total = new Amounts(calls.count);
   total.weight.set(self.weight);
   total.samples.set(self.samples);

@@ -6,7 +6,8 @@ import { facts } from "../model/data";
 /** A headline that has notes stands out, and opens to show them. */
 function makeHeadline(headline: string, notes: string[]): HTMLElement {
   if (notes.length === 0) {
-    return make("span", { id: "headline" }, headline);
+    // Bare counts cannot tell of losses, and the status line has their sum.
+    return make("span", { id: "headline", hidden: facts.isAggregate }, headline);
   }
   const count = `${notes.length} ${notes.length === 1 ? "note" : "notes"}`;
   const summary = make("summary", { id: "headline" }, `${headline} · ${count}`);

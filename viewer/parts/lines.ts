@@ -55,6 +55,7 @@ function listFile(file: number, lines: Lines, whole: number, event: number): HTM
   const path = facts.strings[file];
   const shown = linesToShow(file, lines);
   const hasText = shown.some((line) => textOf(file, line) !== undefined);
+  const [hottest] = lines.keys();
   const rows = shown.map((line, i) => {
     const weights = lines.get(line);
     const row = make(
@@ -67,6 +68,7 @@ function listFile(file: number, lines: Lines, whole: number, event: number): HTM
       make("td", { className: "code" }, textOf(file, line) ?? ""),
     );
     row.classList.toggle("apart", hasText && i > 0 && shown[i - 1] !== line - 1);
+    row.classList.toggle("hottest", line === hottest);
     row.style.setProperty("--heat", String(Math.sqrt((weights?.total.weight ?? 0) / whole)));
     return row;
   });
@@ -78,6 +80,14 @@ function listFile(file: number, lines: Lines, whole: number, event: number): HTM
     make("th", { colSpan: 2, title: path }, hasText ? baseName(path) : "line"),
   );
   return make("div", { className: "source" }, make("table", {}, head, ...rows));
+}
+
+/** Scrolls each listing in the element to its hottest line. */
+export function revealHotLines(element: HTMLElement): void {
+  for (const listing of element.querySelectorAll(".source")) {
+    const top = listing.querySelector<HTMLElement>(".hottest")?.offsetTop ?? 0;
+    listing.scrollTop = top - listing.clientHeight / 2;
+  }
 }
 
 export function listLines({ key, total }: Tally, selection: Selection): Child {

@@ -8,7 +8,7 @@ import { nameOf } from "../model/names";
 import type { Selection } from "../model/selection";
 import { type FunctionTally, type Tally, tally } from "../model/weights";
 import type { Store } from "../state";
-import { listLines } from "./lines";
+import { listLines, revealHotLines } from "./lines";
 import { amountsTable, nameCell, numberCell, origin, shareCell } from "./pieces";
 
 const HOTTEST = 40;
@@ -41,6 +41,7 @@ export class Panel {
       const lines = listLines(own, selection);
       const neighbours = neighboursOf(own, selection).map(list);
       fill(this.element, this.introduce(own, selection), lines, ...neighbours);
+      revealHotLines(this.element);
     }
     if (selected !== this.shown) {
       this.element.scrollTop = 0;
@@ -84,11 +85,15 @@ export class Panel {
     const rows = [...listing.rows].sort((a, b) => b[measure].weight - a[measure].weight);
     const table = make("table", { className: "list" });
     const makeRow = ({ key, [measure]: { weight } }: Tally): HTMLElement => {
-      const select = (): void => this.store.set({ selected: key });
-      const onEnter = (event: KeyboardEvent): void => (event.key === "Enter" ? select() : undefined);
+      const onclick = (): void => this.store.set({ selected: key });
+      const onkeydown = (event: KeyboardEvent): void => {
+        if (event.key === "Enter") {
+          onclick();
+        }
+      };
       return make(
         "tr",
-        { tabIndex: 0, onclick: select, onkeydown: onEnter },
+        { tabIndex: 0, onclick, onkeydown },
         shareCell(weight, whole),
         numberCell(formatWeight(weight, selection.state.event)),
         nameCell(key, selection, palette),

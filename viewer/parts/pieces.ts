@@ -45,15 +45,15 @@ export function nameCell(fn: number, { state }: Selection, palette: Palette): HT
 
 /** Each amount with its unit, and as a share. */
 export function amountsTable(amounts: [string, Amount][], selection: Selection): HTMLElement {
-  const rows = amounts.map(([label, amount]) =>
+  const rows = amounts.map(([label, amount], row) =>
     make(
       "tr",
       {},
       make("th", {}, label),
       ...formatAmount(amount, selection.state.event).map(numberCell),
       numberCell(formatShare(amount.weight, selection.amount.weight)),
+      row === 0 && make("td", { className: "faint whole" }, `of ${wholeOf(selection)}`),
     ),
   );
-  const caption = make("caption", {}, `Shares are of ${wholeOf(selection)}.`);
-  return make("table", { className: "amounts" }, caption, ...rows);
+  return make("table", { className: "amounts" }, ...rows);
 }

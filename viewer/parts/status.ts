@@ -11,7 +11,7 @@ function describeMatches(selection: Selection): Child[] {
   if (matchedCalls === undefined) {
     return state.search === "" ? [] : [span("wrong", "Not a regular expression")];
   }
-  const matched = selection.matchedAmount;
+  const matched = selection.amountIn(matchedCalls);
   const parts = [
     make("b", {}, formatShare(matched.weight, amount.weight)),
     ` of ${wholeOf(selection)} matched (${formatAmount(matched, state.event).join(", ")})`,

@@ -117,9 +117,9 @@ export class Table {
   step(down: number): void {
     const index = this.rows.findIndex(({ key }) => key === this.store.state.selected) + down;
     if (index in this.rows) {
+      this.store.glide({ selected: this.rows[index].key });
       this.extend(index + 1);
       this.body.rows[index].scrollIntoView({ block: "nearest" });
-      this.store.glide({ selected: this.rows[index].key });
     }
   }
 }

@@ -70,7 +70,7 @@ export class Toolbar {
   private readonly search = make("input", {
     id: "search",
     type: "search",
-    placeholder: "Search by regex   /",
+    placeholder: "Search by regex (/)",
     ariaLabel: "Search by regular expression",
     spellcheck: false,
   });

@@ -9,6 +9,8 @@
 
 #include "assets.h"
 
+#define PREFIX "wick:"
+
 enum {
     TITLE_WIDTH = 80
 };
@@ -49,7 +51,7 @@ static void put_summary(FILE *out, const struct profile *profile, const struct q
     fputs("\n\"summary\":[", out);
     for (char **line = lines; *line; line++) {
         fputs(line > lines ? "," : "", out);
-        put_json_string(out, g_strchug(*line + strlen("wick:")));
+        put_json_string(out, g_strchug(*line + (g_str_has_prefix(*line, PREFIX) ? strlen(PREFIX) : 0)));
     }
     fputs("],", out);
 }
