@@ -12,8 +12,10 @@ import footprint
 import naming
 import overhead
 import stacks
+import views
 
-GROUPS = {each.__name__: each.measure for each in (stacks, overhead, footprint, naming, engines)}
+MODULES = [stacks, overhead, footprint, naming, engines, views]
+GROUPS = {module.__name__: module.measure for module in MODULES}
 
 
 def main() -> None:

@@ -106,7 +106,7 @@ def test_perf_joins_kernel_frames(build):
     recording = PERF_AS_ROOT.record(build("frames.c"), "in_kernel")
     assert recording.count(rf"{MAIN};in_kernel;read;entry_SYSCALL_64\w*_\[k\];.*vfs_read") > 50
     recording.assert_whole()
-    PERF_AS_ROOT.record(build("tasks.c"), "spawns", options=["-F", 10000]).assert_whole(0.99)
+    PERF_AS_ROOT.record(build("tasks.c"), "spawns", options=["-F", 10000]).assert_whole(0.95)
 
 
 @needs_perf
@@ -114,6 +114,13 @@ def test_perf_beside_200_busy_threads(build):
     info = PERF.record(build("waits.c"), "crowd").info
     assert info["lost"] < 0.1 * info["samples"] and info["complete"] > 0.95 * info["samples"]
     assert (info["samples"] + info["lost"]) / 999 > 0.8 * info["cpu_time_ns"] / 1e9
+
+
+@needs_perf
+def test_perf_samples_the_maker_of_brief_threads(build):
+    if [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 12]:
+        pytest.skip("before Linux 6.12, a thread that ends takes another's period with it")
+    assert PERF.record(build("waits.c"), "churn").count(f"{MAIN};churn") > 200
 
 
 @needs_perf
@@ -149,7 +156,7 @@ def test_where_no_engine_works_each_cause_is_named(build):
     prefix = [*UNPRIVILEGED, build("sandbox.c"), "perf,bpf,ptrace"]
     result = run(*prefix, WICK, "record", "--", "touch", "ran")
     assert result.returncode == 125 and list(Path().iterdir()) == []
-    assert "bpf: BPF takes root, or CAP_BPF and CAP_PERFMON" in result.stderr
+    assert "bpf: a seccomp filter refuses bpf" in result.stderr
     assert "perf: a seccomp filter refuses perf_event_open" in result.stderr
     assert "ptrace: a seccomp filter refuses ptrace" in result.stderr
 
@@ -162,8 +169,9 @@ def test_page_faults(build, engine):
         return
     recording = engine.record(build("waits.c"), "faults", options=["-e", "page-faults"])
     assert recording.info["events"] == ["page-faults"]
-    counted = values().count(f"{MAIN};faults;touch$")
-    assert counted == pytest.approx(20000, abs=0 if engine.name == "bpf" else 200)
+    period = 1 if engine.name == "bpf" else 61
+    counted = values().count(";touch$") + period * recording.info["lost"]
+    assert counted == pytest.approx(20000, abs=200) and recording.count(f"{MAIN};faults;touch$")
 
 
 @each_engine

@@ -84,6 +84,14 @@ def test_frame_that_needs_a_register(serve):
 
 
 @needs_ptrace
+def test_a_write_is_not_cut_short_for_a_register(serve):
+    server = serve("variable_frame_in_write")
+    wait_until(lambda: task_states(server.pid) == {"S": 1})
+    assert stacks_of(server.pid)[str(server.pid)][1][-1].startswith("[truncated")
+    assert server.communicate() and server.returncode == 0
+
+
+@needs_ptrace
 def test_stopped_process(serve):
     server = serve()
     server.send_signal(signal.SIGSTOP)

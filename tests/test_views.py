@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -33,39 +32,6 @@ def test_folded_options(recording):
     assert fold("--weight", "value").total() == recording.info["samples"] * (10**9 // 999)
     assert all(re.match(r"[^;]+-\d+;", stack) for stack in fold("--pid"))
     assert all(re.match(r"[^;]+-\d+/\d+;", stack) for stack in fold("--tid"))
-
-
-def test_report_counts_recursion_once(recording):
-    total = recording.info["samples"]
-    own, through = Counter(), Counter()
-    for stack, count in recording.stacks.items():
-        frames = stack.split(";")[1:]
-        own[frames[-1]] += count
-        through.update(dict.fromkeys(frames, count))
-    rows = [line.split() for line in output_of(WICK, "report", RECORDING).splitlines()[3:]]
-    shown = {row[-1]: (row[0], row[1]) for row in rows}
-    for name in "burn", "recurse", "main":
-        assert shown[name] == (f"{own[name] / total:.2%}", f"{through[name] / total:.2%}")
-    assert sum(float(row[0][:-1]) for row in rows) == pytest.approx(100, abs=0.5)
-
-
-def test_report_tree_indents_callees():
-    lines = output_of(WICK, "report", "--tree", "--min-percent", 5, RECORDING).splitlines()
-    names = [line[18:] for line in lines]
-    first = names.index("    plain")
-    assert names[first:first + 3] == ["    plain", "     middle", "      burn"]
-
-
-def test_svg_boxes_have_their_share_of_the_width(recording):
-    image = ElementTree.fromstring(output_of(WICK, "flame", RECORDING, "-o", "-"))
-    boxes = {
-        group.findtext(SVG + "title").split(" (")[0]: group.find(SVG + "rect")
-        for group in image.iter(SVG + "g")
-    }
-    share = recording.through("plain").total() / recording.info["samples"]
-    widths = [float(boxes[name].get("width")) for name in ("plain", "all")]
-    assert widths[0] / widths[1] == pytest.approx(share, abs=0.002)
-    assert int(boxes["middle"].get("y")) < int(boxes["plain"].get("y"))
 
 
 @needs_root

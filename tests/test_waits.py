@@ -42,6 +42,13 @@ def test_waiting_for_a_cpu_is_not_sleeping(build, engine):
     assert recording.count("^spinner") == pytest.approx(3e9, rel=0.1)
 
 
+@each_engine
+def test_exec_from_a_thread_invents_no_time(build, engine):
+    info = engine.record(build("waits.c"), "late_exec", options=["-e", "wall"]).info
+    assert values().count(";work;burn(?!.*waiting)") == pytest.approx(0.2e9, rel=0.25)
+    assert values().stacks.total() < 2 * info["duration_ns"] - 0.15e9
+
+
 @needs_ptrace
 @each_engine
 def test_threads_that_sleep_throughout(serve, engine):

@@ -1,6 +1,7 @@
 #include "cli/sampler.h"
 
 #include "base/clock.h"
+#include "views/text.h"
 
 /* Where several engines meet the same obstacle, it is named once. */
 static void say_refusals(const struct sampler *sampler)
@@ -118,13 +119,10 @@ static void say_what_is_missing(const struct sampler *sampler)
     const char *gain = engine->kind == &ptrace_engine
                            ? "kernel frames, and more samples at less cost"
                        : engine->has_kernel_frames
-                           ? "stacks over 64 KB and the shortest processes"
-                           : "time in the kernel, stacks over 64 KB and the shortest processes";
-    if (geteuid())
-        cli_say("  by the %s engine; sudo would add %s", engine->kind->name, gain);
-    else
-        cli_say("  by the %s engine; bpf would add %s (see 'wick doctor')", engine->kind->name,
-                gain);
+                           ? "stacks over 64 KB and the briefest threads"
+                           : "time in the kernel, stacks over 64 KB and the briefest threads";
+    cli_say("  by the %s engine; bpf, which takes root, would add %s (see 'wick doctor')",
+            engine->kind->name, gain);
 }
 
 void sampler_summarise(const struct sampler *sampler)
@@ -137,6 +135,9 @@ void sampler_summarise(const struct sampler *sampler)
         cli_say("  the recording ended before --delay did");
     if (sampler->was_paused && !target->is_quiet)
         cli_say("  SIGUSR1 paused the sampling for part of the run");
+    if (counts.late_time > (sampler->ended - sampler->began) / 10 && !target->is_quiet)
+        cli_say("  for %s, the CPUs were too busy for wick to keep its rate",
+                format_time(counts.late_time).text);
     if (counts.lost_processes)
         cli_say("  some processes were not sampled, because too many were alive at once");
     if (target->cross_checks)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/scope.h"
 #include "process/procfs.h"
@@ -139,6 +140,9 @@ bool access_fail_to_trace(GError **error, u32 pid)
 bool access_check_bpf(GError **error)
 {
     struct access access = access_read();
+    /* The kernel itself answers a command that does not exist with EINVAL. */
+    if (access.has_seccomp_filter && syscall(SYS_bpf, -1, NULL, 0) < 0 && errno != EINVAL)
+        return fail_for_filter(error, "bpf", "BPF");
     if (access_has(&access, CAP_SYS_ADMIN) ||
         (access_has(&access, CAP_BPF) && access_has_perfmon(&access)))
         return true;
@@ -151,8 +155,6 @@ bool access_fail_to_load_bpf(GError **error)
 {
     int code = errno;
     struct access access = access_read();
-    if ((code == EPERM || code == ENOSYS) && access.has_seccomp_filter)
-        return fail_for_filter(error, "bpf", "BPF");
     if (code == EPERM)
         return fail_for_policy(error, "BPF");
     if (!access.has_btf)

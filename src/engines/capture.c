@@ -64,7 +64,8 @@ static void read_mappings(struct capture *capture, struct process *process)
 {
     u64 began = clock_now();
     g_autoptr(GArray) mappings = procfs_read_mappings(process->pid);
-    process_set_mappings(capture->processes, process, mappings);
+    if (mappings->len) /* else the process has only just gone */
+        process_set_mappings(capture->processes, process, mappings);
     u64 took = clock_now() - began;
     capture->next_reading = took > QUICK_READING ? began + took * READING_SHARE : 0;
 }
@@ -155,7 +156,8 @@ enum glimpse capture_sleeper(struct capture *capture, u32 pid, u32 tid, struct s
     if (!tasks_read_times(pid, tid, &after) || after.turns != before.turns)
         return GLIMPSE_AWAKE;
     *sleeper = (struct sleeper){time, pipeline_stack(capture->pipeline, process, time, walk, NULL),
-                                walk ? walk->cut : CUT_NONE};
+                                walk ? walk->cut : CUT_NONE, strtol(text, NULL, 10),
+                                snapshot.registers.value[REG_10]};
     return GLIMPSE_TAKEN;
 }
 

@@ -21,7 +21,9 @@ enum glimpse {
 struct sleeper {
     u64 time; /* at which it was asleep */
     u32 stack;
-    enum cut cut; /* CUT_REGISTER_LOST means that stopping the thread would show more */
+    enum cut cut; /* which may be for want of a register that stopping the thread would show */
+    s64 call;     /* the number of the system call that it is in, or -1 */
+    u64 fourth_argument;
 };
 
 enum glimpse capture_sleeper(struct capture *capture, u32 pid, u32 tid, struct sleeper *sleeper);

@@ -18,7 +18,8 @@ struct engine_options {
 
 struct engine_counts {
     u64 lost_samples, lost_processes;
-    u64 cpu_time; /* of the selection, as far as the engine can see it */
+    u64 cpu_time;  /* of the selection, as far as the engine can see it */
+    u64 late_time; /* during which it could not keep up with its own ticks */
     u64 cross_checked, disagreements;
 };
 

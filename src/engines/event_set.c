@@ -66,9 +66,9 @@ static bool cover(struct opening *opening, int target, GError **error)
         auto_close int fd =
             perf_event_open(&attributes, target, cpu, is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
         if (fd < 0 && errno == ENOENT && is_cgroup && attributes.type != PERF_TYPE_HARDWARE)
-            return fail(error,
-                        "the perf_event controller is not active in this cgroup: take it out of "
-                        "cgroup version 1, and enable any controller above the cgroup");
+            return fail(error, "the perf_event controller is not active in this cgroup: enable any "
+                               "controller above it, as 'echo +pids > cgroup.subtree_control' "
+                               "does, or unmount it from cgroup version 1");
         if (fd < 0)
             return errno == ESRCH ||
                    access_fail_to_open_event(error, &attributes, is_cgroup ? -1 : target);

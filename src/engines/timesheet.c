@@ -167,8 +167,22 @@ void timesheet_open(struct timesheet *sheet, u64 time)
     sideband_each_thread(sheet->sideband, open_account, sheet);
 }
 
+/* No record tells of the end of a thread that calls execve, and so takes another id. */
+static gboolean drop_if_gone(void *tid, void *pointer, void *context)
+{
+    struct timesheet *sheet = context;
+    const struct account *account = pointer;
+    const struct process *process =
+        processes_get(sideband_processes(sheet->sideband), account->task.pid);
+    bool is_gone = !account->seen.time && !process_has_thread(process, GPOINTER_TO_UINT(tid));
+    if (is_gone)
+        g_hash_table_remove(sheet->unseen, account);
+    return is_gone;
+}
+
 void timesheet_close(struct timesheet *sheet, u64 time)
 {
+    g_hash_table_foreach_remove(sheet->accounts, drop_if_gone, sheet);
     GHashTableIter accounts;
     g_hash_table_iter_init(&accounts, sheet->accounts);
     for (void *account; g_hash_table_iter_next(&accounts, NULL, &account);)
@@ -260,6 +274,7 @@ void timesheet_settle(struct timesheet *sheet, u64 time)
     if (!is_due)
         return;
     sheet->next_settling = time + LONG_SPELL;
+    g_hash_table_foreach_remove(sheet->accounts, drop_if_gone, sheet);
     g_hash_table_iter_init(&each, sheet->accounts);
     for (struct account *account; g_hash_table_iter_next(&each, NULL, (void **)&account);)
         if (account->seen.time && account->seen.time <= time &&

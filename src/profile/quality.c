@@ -81,6 +81,7 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
         quality->samples += count;
         g_array_index(quality->samples_of_stack, u64, sample->stack) += count;
         quality->weight += sample->weight;
+        quality->complete_weight += cut ? 0 : sample->weight;
         quality->walked_in_kernel += sample->flags & SAMPLE_WALKED_IN_KERNEL ? 1 : 0;
         if (cut)
             count_cut(quality, profile, cut, count);

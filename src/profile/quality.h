@@ -11,7 +11,7 @@ struct cut_count {
 
 struct quality {
     u64 samples, complete, walked_in_kernel;
-    u64 weight;
+    u64 weight, complete_weight;
     GArray *cuts;             /* of struct cut_count, the most frequent first */
     GArray *samples_of_stack; /* of u64 */
     /* private: for each stack, the stack just inside its cut, or the cut itself, or 0 */

@@ -82,6 +82,9 @@ static const char *jit_remedy(const struct profile *profile)
                     file_name(profile_string(profile, profile_module(profile, id)->path)),
                     runtimes[i].file))
                 return runtimes[i].remedy;
+    for (u32 id = 1; id < profile->threads.count; id++)
+        if (g_str_equal(profile_string(profile, profile_thread(profile, id)->process_name), "java"))
+            return runtimes->remedy;
     return "have its compiler write /tmp/perf-PID.map or a jitdump";
 }
 
@@ -91,7 +94,8 @@ static void put_remedy(FILE *out, const struct profile *profile, const struct mo
     if (module->kind == MODULE_GENERATED)
         fputs(jit_remedy(profile), out);
     else if (module->kind == MODULE_KERNEL)
-        fputs("kptr_restrict hides them (sudo sysctl kernel.kptr_restrict=1)", out);
+        fputs("kptr_restrict hides them (run wick with sudo, and sysctl kernel.kptr_restrict=1)",
+              out);
     else if (module->kind == MODULE_UNREADABLE)
         fputs("the file that ran was gone before wick could read it", out);
     else if (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/"))

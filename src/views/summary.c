@@ -28,7 +28,7 @@ char *summary_headline(const struct profile *profile, const struct quality *qual
     /* Text does not say whether a stack is whole, unless wick wrote it. */
     if (quality->samples && (!profile->is_aggregate || quality->cuts->len))
         g_string_append_printf(line, ", %s whole stacks",
-                               format_share(quality->complete, quality->samples).text);
+                               format_share(quality->complete_weight, quality->weight).text);
     if (profile->facts.lost)
         g_string_append_printf(line, ", %s lost", format_count(profile->facts.lost).text);
     return g_string_free(line, false);

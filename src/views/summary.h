@@ -5,7 +5,7 @@
 
 #define NO_SAMPLES "This profile has no samples: its target hardly ran, or none passed the filters."
 
-/* A new string such as "4,980 samples in 5.01 s, 99.98% whole stacks". */
+/* A new string such as "4,980 samples in 5.01 s, 99.98% whole stacks", by weight. */
 char *summary_headline(const struct profile *profile, const struct quality *quality);
 
 /* The headline, then a line for each kind of cut and loss. Each line starts with "wick: ". */

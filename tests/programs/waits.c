@@ -7,6 +7,9 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -191,36 +194,95 @@ KEEP static void fragile_calls(void)
             exit(1);
 }
 
-/* Moves numbered words through a pipe, and fails if a call is short or a word is out of place. */
+enum {
+    WORDS = 1 << 18
+};
+static unsigned long words[WORDS];
+
+static void check_words(int from)
+{
+    unsigned long next = 0;
+    struct iovec halves[] = {{words, sizeof words / 2}, {words + WORDS / 2, sizeof words / 2}};
+    for (ssize_t size;
+         (size = recvmsg(from, &(struct msghdr){.msg_iov = halves, .msg_iovlen = 2}, MSG_WAITALL));)
+        for (size_t i = 0; i < WORDS; i++)
+            if (size != sizeof words || words[i] != next++)
+                exit(2);
+    exit(0);
+}
+
+static ssize_t send_words(int to, int way)
+{
+    struct iovec parts[] = {{words, 8000}, {words, 0}, {words + 1000, sizeof words - 8000}};
+    if (way < 2)
+        return way ? writev(to, parts, 3) : write(to, words, sizeof words);
+    int file = memfd_create("words", 0);
+    ssize_t sent =
+        write(file, words, sizeof words) < 0 ? -1 : sendfile(to, file, &(off_t){0}, sizeof words);
+    close(file);
+    return sent;
+}
+
+/* Moves numbered words through a socket, and fails if a call is short or a word is out of place. */
 KEEP static void long_transfers(void)
 {
-    enum {
-        WORDS = 1 << 18
-    };
-    static unsigned long words[WORDS];
     int ends[2], status = 0, zeros = open("/dev/zero", O_RDONLY);
-    unsigned long next = 0;
-    if (pipe(ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         exit(1);
     if (fork() == 0) {
         close(ends[1]);
-        for (ssize_t size; (size = read(ends[0], words, sizeof words)) > 0;)
-            for (size_t i = 0; i < (size_t)size / sizeof *words; i++)
-                if (words[i] != next++)
-                    exit(2);
-        exit(0);
+        check_words(ends[0]);
     }
-    for (long until = now_us() + 1000000; now_us() < until;) {
-        if (read(zeros, words, sizeof words) != sizeof words)
+    unsigned long next = 0;
+    for (long until = now_us() + 1000000, round = 0; now_us() < until; round++) {
+        if (pread(zeros, words, sizeof words, 0) != sizeof words)
             exit(3);
         for (size_t i = 0; i < WORDS; i++)
             words[i] = next++;
-        if (write(ends[1], words, sizeof words) != sizeof words)
+        if (send_words(ends[1], (int)(round % 3)) != sizeof words)
             exit(4);
     }
     close(ends[1]);
     wait(&status);
     exit(WEXITSTATUS(status));
+}
+
+/* The same kind of frame, in a call that a stop would cut short. */
+KEEP static void variable_frame_in_write(void)
+{
+    volatile char *memory = __builtin_alloca(setting("SIZE", 100));
+    *memory = 0;
+    announce();
+    exit(write(STDOUT_FILENO, words, sizeof words) != sizeof words);
+}
+
+KEEP static void *brief(void *unused)
+{
+    return unused;
+}
+
+KEEP static void churn(void)
+{
+    for (int i = 0; i < 1500; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, brief, NULL);
+        pthread_join(thread, NULL);
+        for (long until = now_us() + 300; now_us() < until;)
+            continue;
+    }
+}
+
+KEEP static void *burn_and_exec(void *unused)
+{
+    burn(500);
+    execl("/proc/self/exe", "waits", "work", NULL);
+    return unused;
+}
+
+KEEP static void late_exec(void)
+{
+    start_threads(1, burn_and_exec);
+    sleeper(NULL);
 }
 
 static volatile sig_atomic_t caught;
@@ -261,5 +323,6 @@ KEEP static void thread_execs(void)
 
 SCENARIOS(SCENARIO(phases), SCENARIO(short_naps), SCENARIO(server), SCENARIO(crowd),
           SCENARIO(rivals), SCENARIO(relay), SCENARIO(main_thread_leaves), SCENARIO(variable_frame),
+          SCENARIO(variable_frame_in_write), SCENARIO(churn), SCENARIO(work), SCENARIO(late_exec),
           SCENARIO(faults), SCENARIO(fragile_calls), SCENARIO(long_transfers),
           SCENARIO(signal_storm), SCENARIO(thread_execs))

@@ -46,6 +46,9 @@ struct bpf {
     struct timesheet *timesheet; /* if the event covers waiting */
 
     u32 kernel_depth_limit;
+    u64 timer_period; /* on average; 0 for other events */
+    u64 next_detuning;
+    double detuning;
     u64 drain_until;
     struct record_header last_header;
     bool has_spilled, has_taught;
@@ -142,7 +145,7 @@ static void take_sample(struct bpf *engine, const struct sample_record *record)
     const struct walk *walk = record->user_frames ? unwind(engine, process, record) : NULL;
     struct raw_sample sample = {
         .time = record->header.time,
-        .weight = record->weight,
+        .weight = engine->timer_period ? engine->timer_period : record->weight,
         .stack = pipeline_stack(pipeline, process, record->header.time, walk, &kernel),
         .is_walked_in_kernel =
             record->outcome != OUTCOME_STUCK || pipeline_options(pipeline)->only_frame_pointers,
@@ -197,11 +200,32 @@ static int take_record(void *context, void *data, size_t size)
     return header->time > engine->drain_until ? -EAGAIN : 0;
 }
 
+/*
+ * Samples cost more in some code than in other, which can pull a loop of nearly the timer's period
+ * into step with it. So the rate is a little above its mean and as much below in turn. A restart
+ * loses half a period, which it makes up for.
+ */
+static void detune_timer(struct bpf *engine, u64 now)
+{
+    enum {
+        PERIODS = 100
+    };
+    if (!engine->timer_period || now < engine->next_detuning)
+        return;
+    engine->detuning = engine->detuning > 0 ? -engine->detuning : g_random_double_range(0.02, 0.05);
+    u64 interval = MAX(PERIODS * engine->timer_period, 100 * MILLISECOND);
+    double rate = 1 + engine->detuning + 0.5 * (double)engine->timer_period / (double)interval;
+    if (engine->next_detuning)
+        programs_set_period(engine->programs, (u64)((double)engine->timer_period / rate));
+    engine->next_detuning = now + interval;
+}
+
 static void bpf_drain(struct engine *base)
 {
     struct bpf *engine = (struct bpf *)base;
     engine->has_spilled = engine->has_taught = false;
     u64 until = engine->drain_until = clock_now();
+    detune_timer(engine, until);
     sideband_drain(engine->sideband);
     u32 losses = (u32)__atomic_load_n(&engine->programs->control->lost_samples, __ATOMIC_SEQ_CST);
     if (ring_buffer__consume(engine->ring) >= 0) {
@@ -327,6 +351,7 @@ static bool hook_events(struct bpf *engine, GError **error)
         return true;
     u64 period = options->period ? options->period : trigger->type == PERF_TYPE_SOFTWARE;
     struct perf_event_attr attributes = trigger_attributes(trigger, options->frequency, period);
+    engine->timer_period = trigger->covers_running ? attributes.sample_period : 0;
     attributes.exclude_idle =
         options->selection->kind != SELECT_MACHINE && trigger->type == PERF_TYPE_SOFTWARE;
     return programs_hook_event(engine->programs, attributes, error);

@@ -91,6 +91,7 @@ bool programs_hook_event(struct programs *programs, struct perf_event_attr attri
                          GError **error)
 {
     attributes.disabled = true;
+    programs->last_hooked = programs->events->len;
     int program = bpf_program__fd(programs->skeleton->progs.wick_sample);
     g_autoptr(GArray) cpus = online_cpus(error);
     for (guint i = 0; cpus && i < cpus->len; i++) {
@@ -110,6 +111,12 @@ void programs_set_sampling(struct programs *programs, bool is_on)
         ioctl(g_array_index(programs->events, int, i),
               is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     __atomic_store_n(&programs->control->is_sampling, is_on, __ATOMIC_SEQ_CST);
+}
+
+void programs_set_period(struct programs *programs, u64 period)
+{
+    for (guint i = programs->last_hooked; i < programs->events->len; i++)
+        ioctl(g_array_index(programs->events, int, i), PERF_EVENT_IOC_PERIOD, &period);
 }
 
 bool programs_admit(struct programs *programs, u32 pid)

@@ -16,6 +16,7 @@ struct programs {
     /* private */
     struct sampler *skeleton;
     GArray *events;
+    guint last_hooked; /* the index of its first */
 };
 
 /*
@@ -29,6 +30,9 @@ DECLARE_DESTRUCTOR(programs)
 bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes,
                          GError **error);
 void programs_set_sampling(struct programs *programs, bool is_on);
+
+/* Restarts the last event that was hooked, with another period. */
+void programs_set_period(struct programs *programs, u64 period);
 
 /* For ADMIT_LISTED. Says whether the process is new to the list. */
 bool programs_admit(struct programs *programs, u32 pid);

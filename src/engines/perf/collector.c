@@ -94,7 +94,7 @@ static bool take_record(void *context, struct bytes record)
     struct collector *collector = draining->collector;
     if (reading_time_of(record) > collector->batch->until)
         return false;
-    g_autofree struct reading *reading = reading_new(record, collector->options.sources[0].freq);
+    g_autofree struct reading *reading = reading_new(record, collector->options.sources);
     int kind = event_set_kind_of(collector->events, reading->id, reading->tid, reading->time);
     draining->last_time = reading->time;
     if (kind < 0 || reading->type >= READING_LOST)

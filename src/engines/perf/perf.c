@@ -196,6 +196,20 @@ static bool try_event(struct perf_event_attr attributes, bool is_wide, GError **
     return fd >= 0 || (error && access_fail_to_open_event(error, &attributes, is_wide ? -1 : 0));
 }
 
+/*
+ * Between threads of one family, the kernel swaps events in place of switching them. A thread that
+ * ends then takes the rest of another's period with it. From 6.12, asking for counts prevents that.
+ */
+static bool may_keep_periods(void)
+{
+    struct perf_event_attr probe = {.type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .exclude_kernel = true,
+                                    .inherit = true,
+                                    .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID};
+    return try_event(probe, false, NULL);
+}
+
 static struct collector_options plan(struct perf *engine)
 {
     const struct engine_options *options = &engine->base.options;
@@ -212,6 +226,7 @@ static struct collector_options plan(struct perf *engine)
         !has_kernel && !(is_software && trigger->config == PERF_COUNT_SW_CONTEXT_SWITCHES);
     engine->period = source.sample_period;
 
+    bool keeps_periods = !selection_is_wide(options->selection) && may_keep_periods();
     struct collector_options collecting = {
         options->selection,
         {source},
@@ -225,6 +240,8 @@ static struct collector_options plan(struct perf *engine)
         collecting.sources[engine->switch_source] = trigger_on_each_switch();
         collecting.source_count = engine->switch_source + 1;
     }
+    for (u32 i = 0; i < collecting.source_count && keeps_periods; i++)
+        collecting.sources[i].sample_type = PERF_SAMPLE_READ;
     return collecting;
 }
 

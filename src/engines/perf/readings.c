@@ -1,7 +1,8 @@
 #include "engines/perf/readings.h"
 
 #include <asm/perf_regs.h>
-#include <glib.h>
+
+#include "engines/event_set.h"
 
 /* Every record has these: a sample at its start, and any other at its end. */
 #define ORIGIN_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
@@ -21,9 +22,9 @@ void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
 {
     /* With the period in its samples, a software event would fire every time, whatever its period.
      */
-    attributes->sample_type = ORIGIN_FIELDS | (attributes->freq ? PERF_SAMPLE_PERIOD : 0) |
-                              PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
-                              PERF_SAMPLE_STACK_USER;
+    attributes->sample_type |= ORIGIN_FIELDS | (attributes->freq ? PERF_SAMPLE_PERIOD : 0) |
+                               PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
+                               PERF_SAMPLE_STACK_USER;
     attributes->sample_id_all = true;
     attributes->exclude_callchain_user = true;
     attributes->exclude_callchain_kernel = attributes->exclude_kernel;
@@ -95,7 +96,7 @@ static void read_registers(struct cursor *cursor, struct reading *reading)
         values[REG_PC] -= SYSCALL_LENGTH;
 }
 
-struct reading *reading_new(struct bytes record, bool has_period)
+struct reading *reading_new(struct bytes record, const struct perf_event_attr *source)
 {
     struct cursor cursor = cursor_over(record);
     struct perf_event_header header;
@@ -106,7 +107,9 @@ struct reading *reading_new(struct bytes record, bool has_period)
         return g_memdup2(&head, sizeof head);
 
     head.is_in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    head.period = has_period ? cursor_u64(&cursor) : 0;
+    head.period = source->freq ? cursor_u64(&cursor) : 0;
+    if (source->sample_type & PERF_SAMPLE_READ)
+        cursor_bytes(&cursor, sizeof(struct event_totals));
     struct cursor chain = cursor_part(&cursor, cursor_u64(&cursor) * sizeof(u64));
     cursor_u64(&chain); /* PERF_CONTEXT_KERNEL */
     head.kernel_count = (u32)(cursor_left(&chain) / sizeof(u64));

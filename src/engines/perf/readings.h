@@ -39,7 +39,7 @@ struct reading {
 u64 reading_time_of(struct bytes record);
 
 /* To be freed with g_free(). Of an event that has a fixed period, the sample's is 0. */
-struct reading *reading_new(struct bytes record, bool has_period);
+struct reading *reading_new(struct bytes record, const struct perf_event_attr *source);
 
 static inline struct bytes reading_stack(const struct reading *reading)
 {

@@ -6,7 +6,9 @@
 #include "base/clock.h"
 #include "engines/access.h"
 #include "engines/capture.h"
+#include "engines/ptrace/calls.h"
 #include "engines/ptrace/tracer.h"
+#include "process/procfs.h"
 
 /* Threads that have stopped wait no longer than this for the others, and wick no longer than that.
  */
@@ -37,17 +39,20 @@ static void refuse(struct dump *dump, struct dumped_thread *thread)
     thread->stack = pipeline_missing_stack(dump->pipeline, CUT_NOT_ALLOWED);
 }
 
-/* Says whether that showed all there is to see. */
+/* Says whether that showed all that can be seen without harm. */
 static bool look_at_sleeper(struct dump *dump, struct dumped_thread *thread)
 {
     struct sleeper sleeper;
     enum glimpse glimpse = capture_sleeper(dump->capture, dump->pid, thread->task.tid, &sleeper);
     if (glimpse == GLIMPSE_REFUSED)
         refuse(dump, thread);
+    if (glimpse == GLIMPSE_AWAKE)
+        thread->state = 'R';
     if (glimpse != GLIMPSE_TAKEN)
         return glimpse == GLIMPSE_REFUSED;
     thread->stack = sleeper.stack;
-    return sleeper.cut != CUT_REGISTER_LOST || thread->state == 'D';
+    return sleeper.cut == CUT_NONE || sleeper.cut == CUT_DEPTH || thread->state == 'D' ||
+           (thread->state != 'T' && !call_survives_stop(sleeper.call, sleeper.fourth_argument));
 }
 
 static void walk_held(struct dump *dump, const struct held *held)
@@ -147,7 +152,8 @@ GArray *dump_threads(u32 pid, struct pipeline *pipeline, GError **error)
     owned(capture) capture = capture_new(pipeline, processes);
     g_autoptr(GArray) threads = list_threads(pid);
     g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
-    processes_restart(processes, pid);
+    g_autoptr(GArray) mappings = procfs_read_mappings(pid);
+    process_set_mappings(processes, processes_restart(processes, pid), mappings);
 
     /* Ctrl-Z must not stop wick while it holds a thread. */
     sigset_t all, before;

@@ -3,9 +3,8 @@
  * those that are running for the moment of a walk, and walks those that sleep without stopping
  * them.
  *
- * Weights come from the scheduler's accounts, and not from the ticks. A thread owes the time that
- * it has spent running, waiting for a CPU and asleep. The first two are paid to the stack at which
- * it is next stopped, and the last to the stack in which it is next seen asleep.
+ * What a thread owes for running and for waiting for a CPU is paid to the stack at which it is next
+ * stopped, and what it owes for sleep to the stack in which it is next seen asleep.
  */
 
 #include <poll.h>
@@ -27,6 +26,11 @@
 enum {
     FREQUENCY_MAX = 10000,
     UNCAUGHT_PERIODS = 8,
+    GATHERING_MICROSECONDS = 100,
+    CROWD = 8, /* threads for each CPU */
+    /* With no CPU to spare, wick takes one part in this many of them all. */
+    SHARE = 40,
+    LATE = 8, /* periods between two ticks */
 };
 
 struct ptrace {
@@ -36,9 +40,15 @@ struct ptrace {
     struct tracer *tracer;
     struct capture *capture;
     GRand *random;
-    bool is_on, has_spare_cpu;
+    bool is_on;
+    guint cpu_count;
+    guint running; /* threads that the last poll has found so */
+    GArray *held;  /* of struct stop */
     u64 period, last_tick, next_tick;
-    u64 cpu_time;
+    u64 tick_length; /* between the last two */
+    u64 late_time;   /* by which ticks were late, in all */
+    u64 cpu_time, first_clocked,
+        clocked; /* by the polls, and by the clocks of the named processes */
 };
 
 static bool covers(const struct ptrace *engine, enum activity activity)
@@ -47,14 +57,27 @@ static bool covers(const struct ptrace *engine, enum activity activity)
     return activity == ACTIVITY_RUNNING ? trigger->covers_running : trigger->covers_waiting;
 }
 
+static void store(struct ptrace *engine, const struct member *member, enum activity activity,
+                  u32 stack, u64 weight)
+{
+    if (weight && covers(engine, activity))
+        pipeline_store(
+            engine->base.pipeline, &member->task,
+            &(struct raw_sample){member->ledger.until - weight, weight, stack, activity});
+}
+
 static void pay(struct ptrace *engine, struct member *member, enum activity activity, u32 stack)
 {
-    struct ledger *ledger = &member->ledger;
-    u64 owed = ledger->owed[activity];
-    ledger->owed[activity] = 0;
-    if (owed && covers(engine, activity))
-        pipeline_store(engine->base.pipeline, &member->task,
-                       &(struct raw_sample){ledger->until - owed, owed, stack, activity});
+    store(engine, member, activity, stack, ledger_take(&member->ledger, activity));
+}
+
+/* Time that no stack will ever stand for is kept, and marked, unless it is only a few periods. */
+static void write_off(struct ptrace *engine, struct member *member, enum cut cut, u64 periods)
+{
+    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        if (member->ledger.owed[activity] > (s64)(periods * engine->period) &&
+            covers(engine, activity))
+            pay(engine, member, activity, pipeline_missing_stack(engine->base.pipeline, cut));
 }
 
 static void end_sleep(struct ptrace *engine, struct member *member)
@@ -62,28 +85,6 @@ static void end_sleep(struct ptrace *engine, struct member *member)
     if (member->ledger.sleeping_stack)
         pay(engine, member, ACTIVITY_SLEEPING, member->ledger.sleeping_stack);
     member->ledger.sleeping_stack = 0;
-}
-
-/* `times` must be exact. What they leave of the time that has passed was sleep. */
-static void charge(struct ptrace *engine, struct member *member, struct task_times times,
-                   bool is_asleep)
-{
-    struct ledger *ledger = &member->ledger;
-    u64 now = clock_now(), passed = now - ledger->until;
-    u64 running = times.running - MIN(times.running, ledger->times.running);
-    u64 runnable = times.runnable - MIN(times.runnable, ledger->times.runnable);
-    u64 rest = passed - MIN(passed, running + runnable);
-    /* With no turn but the one after its last stop, the rest went to that stop and to interrupts.
-     */
-    bool has_slept = is_asleep || times.turns > ledger->times.turns + ledger->was_stopped;
-    ledger->owed[ACTIVITY_RUNNING] += running;
-    ledger->owed[ACTIVITY_RUNNABLE] += runnable;
-    if (has_slept || covers(engine, ACTIVITY_SLEEPING))
-        ledger->owed[has_slept ? ACTIVITY_SLEEPING : ACTIVITY_RUNNING] += rest;
-    ledger->times = times;
-    ledger->until = now;
-    ledger->was_stopped = false;
-    engine->cpu_time += running;
 }
 
 /* One that has just exited refuses too, so only a second refusal counts. */
@@ -95,10 +96,8 @@ static void ask_to_stop(struct ptrace *engine, struct member *member)
     ledger->is_refused = !tracer_interrupt(engine->tracer, member->task.pid, member->task.tid);
     if (!ledger->is_refused || !was_refused)
         return;
-    charge(engine, member, member->times, false);
-    u32 stack = pipeline_missing_stack(engine->base.pipeline, CUT_NOT_ALLOWED);
-    pay(engine, member, ACTIVITY_RUNNING, stack);
-    pay(engine, member, ACTIVITY_RUNNABLE, stack);
+    engine->cpu_time += ledger_charge(ledger, member->times, false);
+    write_off(engine, member, CUT_NOT_ALLOWED, 0);
 }
 
 static void visit_sleeper(struct ptrace *engine, struct member *member)
@@ -107,8 +106,8 @@ static void visit_sleeper(struct ptrace *engine, struct member *member)
     bool is_same_sleep = ledger->sleeping_stack && member->times.turns == ledger->times.turns;
     if (!is_same_sleep)
         end_sleep(engine, member);
-    charge(engine, member, member->times, true);
-    if (is_same_sleep && ledger->owed[ACTIVITY_SLEEPING] >= LONG_SLEEP)
+    engine->cpu_time += ledger_charge(ledger, member->times, true);
+    if (is_same_sleep && ledger->owed[ACTIVITY_SLEEPING] >= (s64)LONG_SLEEP)
         pay(engine, member, ACTIVITY_SLEEPING, ledger->sleeping_stack);
     if (is_same_sleep || !covers(engine, ACTIVITY_SLEEPING))
         return;
@@ -123,41 +122,24 @@ static void visit_sleeper(struct ptrace *engine, struct member *member)
                 : pipeline_missing_stack(engine->base.pipeline, CUT_NOT_ALLOWED);
 }
 
-static void visit(void *context, struct member *member)
+static void close_ledger(void *context, struct member *member)
 {
     struct ptrace *engine = context;
     struct ledger *ledger = &member->ledger;
-    if (!ledger->until) {
-        ledger->until = engine->last_tick;
-        ledger->is_newborn = true;
-    }
-    if (member->state == 'X' || member->state == 'Z') {
-        end_sleep(engine, member);
-        charge(engine, member, member->times, false);
-    } else if (member->state != 'R') {
+    if (!ledger->until)
+        return;
+    if (!strchr("RXZ", member->state))
         visit_sleeper(engine, member);
-    } else {
-        end_sleep(engine, member);
-        /* One that has had no turn since its last stop is still waiting for a CPU. */
-        if (member->times.turns != ledger->times.turns || !ledger->was_stopped)
-            ask_to_stop(engine, member);
-    }
-}
-
-/*
- * The time from a thread's last sample to its exit has no sample. Its first makes up for that by
- * standing for a whole tick, so that many short lives add up to the time that they took.
- */
-static void round_up_first_sample(const struct ptrace *engine, struct ledger *ledger)
-{
-    u64 *running = &ledger->owed[ACTIVITY_RUNNING],
-        awake = *running + ledger->owed[ACTIVITY_RUNNABLE];
-    if (ledger->is_newborn && awake && awake < engine->period) {
-        u64 added = *running * engine->period / awake - *running;
-        *running += added;
-        ledger->owed[ACTIVITY_SLEEPING] -= MIN(added, ledger->owed[ACTIVITY_SLEEPING]);
-    }
-    ledger->is_newborn = false;
+    end_sleep(engine, member);
+    /* Of one that has gone, nothing is known after its last poll. */
+    u64 running = member->times.running - MIN(member->times.running, ledger->times.running);
+    if (member->state == 'R')
+        ledger_charge(ledger, member->times, false);
+    else
+        ledger->owed[ACTIVITY_RUNNING] += (s64)running;
+    engine->cpu_time += running;
+    write_off(engine, member, CUT_NOT_SEEN, UNCAUGHT_PERIODS);
+    *ledger = (struct ledger){member->times};
 }
 
 /*
@@ -167,61 +149,106 @@ static void round_up_first_sample(const struct ptrace *engine, struct ledger *le
 static bool has_just_woken(const struct ptrace *engine, const struct ledger *ledger,
                            const struct stop *stop, struct task_times times)
 {
-    u64 owed =
-        ledger->owed[ACTIVITY_RUNNING] + times.running - MIN(times.running, ledger->times.running);
     return times.turns != ledger->turns_when_asked && call_is_wait(&stop->registers) &&
-           owed < UNCAUGHT_PERIODS * engine->period;
+           ledger->owed[ACTIVITY_RUNNING] + (s64)(times.running - ledger->times.running) <
+               (s64)(UNCAUGHT_PERIODS * engine->period);
+}
+
+/* Since its last stop. This stop is a voluntary switch too. */
+static bool has_slept(const struct ptrace *engine, struct ledger *ledger, u32 tid,
+                      struct task_times times)
+{
+    u64 before = ledger->voluntary_switches++;
+    if (times.turns <= ledger->times.turns + 1 && ledger->was_stopped)
+        return false;
+    if (covers(engine, ACTIVITY_SLEEPING))
+        ledger->voluntary_switches = tasks_read_field(tid, "voluntary_ctxt_switches:", 10, 0);
+    return !covers(engine, ACTIVITY_SLEEPING) || ledger->voluntary_switches > before + 1;
 }
 
 static void take_stop(struct ptrace *engine, const struct stop *stop)
 {
     struct member *member = roster_find(engine->roster, stop->tid);
+    struct ledger *ledger = member ? &member->ledger : NULL;
     struct task_times times;
-    bool is_wanted = member && engine->is_on && tasks_read_times(stop->pid, stop->tid, &times) &&
-                     !has_just_woken(engine, &member->ledger, stop, times);
-    u32 stack = is_wanted
-                    ? capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, NULL)
-                    : 0;
-    if (is_wanted)
-        charge(engine, member, times, false);
-    tracer_release(engine->tracer, stop->tid);
-    if (!is_wanted)
+    if (!member || !ledger->until || !tasks_read_times(stop->pid, stop->tid, &times) ||
+        has_just_woken(engine, ledger, stop, times))
         return;
-    member->ledger.was_stopped = true;
-    round_up_first_sample(engine, &member->ledger);
-    pay(engine, member, ACTIVITY_RUNNING, stack);
+    u32 stack = capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, NULL);
+    if (!tracer_still_holds(stop->tid))
+        return;
+    engine->cpu_time += ledger_charge(ledger, times, has_slept(engine, ledger, stop->tid, times));
+    ledger->was_stopped = true;
+    store(engine, member, ACTIVITY_RUNNING, stack,
+          ledger_take_running(ledger, MIN(engine->tick_length, 2 * engine->period)));
     pay(engine, member, ACTIVITY_RUNNABLE, stack);
 }
 
-static bool take_stops(struct ptrace *engine)
+/* Those that go on would compete with wick for the CPUs, and so keep the others waiting. */
+static void take_stops(struct ptrace *engine, u64 patience)
 {
-    bool has_taken = false;
-    for (struct stop stop; tracer_next_stop(engine->tracer, &stop); has_taken = true)
-        take_stop(engine, &stop);
-    return has_taken;
+    GArray *held = g_array_set_size(engine->held, 0);
+    for (u64 deadline = clock_now() + patience;; g_usleep(GATHERING_MICROSECONDS)) {
+        for (struct stop stop; tracer_next_stop(engine->tracer, &stop);)
+            g_array_append_val(held, stop);
+        if (!tracer_count_awaited(engine->tracer) || clock_now() >= deadline)
+            break;
+    }
+    for (guint i = 0; i < held->len; i++)
+        take_stop(engine, &g_array_index(held, struct stop, i));
+    for (guint i = 0; i < held->len; i++)
+        tracer_release(engine->tracer, g_array_index(held, struct stop, i).tid);
 }
 
-/* Ticks come at random, so as not to fall in step with the program. They leave half of a CPU free.
- */
+static void visit(void *context, struct member *member)
+{
+    struct ptrace *engine = context;
+    if (member->state == 'X' || member->state == 'Z') {
+        close_ledger(engine, member);
+        return;
+    }
+    if (!member->ledger.until)
+        member->ledger.until = engine->last_tick;
+    if (member->state == 't' && tracer_has(engine->tracer, member->task.tid))
+        return;
+    if (member->state != 'R') {
+        visit_sleeper(engine, member);
+        return;
+    }
+    end_sleep(engine, member);
+    engine->running++;
+    /* One that has had no turn since its last stop is still waiting for a CPU. */
+    if (!member->ledger.was_stopped || member->times.turns != member->ledger.times.turns)
+        ask_to_stop(engine, member);
+}
+
+/* Ticks come at random, so as not to fall in step with the program, and later if they cost much. */
 static void tick(struct ptrace *engine)
 {
     u64 began = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    engine->tick_length = began - engine->last_tick;
+    engine->late_time += engine->tick_length > LATE * engine->period ? engine->tick_length : 0;
+    engine->running = 0;
     processes_advance(engine->processes, began);
     roster_poll(engine->roster, false, visit, engine);
-    u64 ended = clock_now(), cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
-    u64 pause = (u64)((double)engine->period * g_rand_double_range(engine->random, 0.75, 1.25));
     engine->last_tick = began;
+    if (engine->running > CROWD * engine->cpu_count)
+        take_stops(engine, engine->period);
+    u64 ended = clock_now(), cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used;
+    u64 rest =
+        engine->running > engine->cpu_count ? MAX(cost * SHARE / engine->cpu_count, cost) : cost;
+    u64 pause = (u64)((double)engine->period * g_rand_double_range(engine->random, 0.75, 1.25));
     engine->next_tick =
-        MAX(MAX(engine->next_tick, began - engine->period / 4) + pause, ended + cost);
-    while (engine->has_spare_cpu && tracer_count_awaited(engine->tracer) &&
+        MAX(MAX(engine->next_tick, began - engine->period / 4) + pause, ended + rest);
+    while (engine->running < engine->cpu_count && tracer_count_awaited(engine->tracer) &&
            clock_now() < ended + SPIN)
-        take_stops(engine);
+        take_stops(engine, 0);
 }
 
 static void ptrace_drain(struct engine *base)
 {
     struct ptrace *engine = (struct ptrace *)base;
-    take_stops(engine);
+    take_stops(engine, 0);
     if (engine->is_on && clock_now() >= engine->next_tick)
         tick(engine);
 }
@@ -236,31 +263,45 @@ static bool ptrace_wait(struct engine *base, int fd, u64 timeout)
 
 static void open_ledger(void *context, struct member *member)
 {
-    (void)context;
-    member->ledger = (struct ledger){member->times, clock_now()};
-}
-
-static void close_ledger(void *context, struct member *member)
-{
-    if (member->ledger.until && !strchr("RXZ", member->state))
-        visit_sleeper(context, member);
-    end_sleep(context, member);
+    member->ledger = (struct ledger){member->times, ((struct ptrace *)context)->last_tick};
 }
 
 static void ptrace_set_sampling(struct engine *base, bool is_on)
 {
     struct ptrace *engine = (struct ptrace *)base;
+    u64 now = clock_now();
+    if (!is_on && now - engine->last_tick > LATE * engine->period)
+        engine->late_time += now - engine->last_tick;
+    engine->last_tick = now;
+    engine->next_tick = now + engine->period / 2;
+    engine->is_on = is_on;
     if (!is_on)
         tracer_let_go(engine->tracer);
     roster_poll(engine->roster, true, is_on ? open_ledger : close_ledger, engine);
-    engine->is_on = is_on;
-    engine->last_tick = clock_now();
-    engine->next_tick = engine->last_tick + engine->period / 2;
+}
+
+/* These also count the threads that no poll has met. */
+static u64 read_process_clocks(const struct selection *selection)
+{
+    u64 sum = 0;
+    for (guint i = 0; selection->kind == SELECT_PROCESSES && i < selection->pids->len; i++) {
+        clockid_t clock = 0;
+        struct timespec time;
+        if (clock_getcpuclockid(g_array_index(selection->pids, pid_t, i), &clock) == 0 &&
+            clock_gettime(clock, &time) == 0)
+            sum += nanoseconds_of(time);
+    }
+    return sum;
 }
 
 static struct engine_counts ptrace_counts(struct engine *base)
 {
-    return (struct engine_counts){.cpu_time = ((struct ptrace *)base)->cpu_time};
+    struct ptrace *engine = (struct ptrace *)base;
+    u64 clocked = read_process_clocks(base->options.selection);
+    engine->clocked = MAX(engine->clocked, clocked);
+    return (struct engine_counts){
+        .cpu_time = MAX(engine->cpu_time, engine->clocked - engine->first_clocked),
+        .late_time = engine->late_time};
 }
 
 static bool check_options(const struct engine_options *options, GError **error)
@@ -304,8 +345,11 @@ static struct engine *ptrace_open(const struct engine *base, GError **error)
     struct ptrace *engine = g_new0(struct ptrace, 1);
     engine->base = *base;
     engine->period = SECOND / base->options.frequency;
-    engine->has_spare_cpu = sched_getaffinity(0, sizeof cpus, &cpus) != 0 || CPU_COUNT(&cpus) > 1;
+    engine->cpu_count =
+        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (guint)CPU_COUNT(&cpus) : CPU_SETSIZE;
+    engine->first_clocked = engine->clocked = read_process_clocks(selection);
     engine->random = g_rand_new();
+    engine->held = g_array_new(false, false, sizeof(struct stop));
     engine->processes = processes_new();
     engine->roster = roster_new(selection, engine->processes);
     engine->capture = capture_new(base->pipeline, engine->processes);
@@ -322,6 +366,7 @@ static void ptrace_free(struct engine *base)
     roster_free(engine->roster);
     processes_free(engine->processes);
     g_rand_free(engine->random);
+    g_array_unref(engine->held);
     g_free(engine);
 }
 

@@ -11,8 +11,8 @@
 #define CENSUS_INTERVAL (250 * MILLISECOND)
 
 enum {
-    IDLE_POLLS = 32, /* in each round */
-    ORPHAN_ROUNDS = 4,
+    IDLE_POLLS = 32,     /* in each round */
+    THOROUGH_ROUNDS = 4, /* one in this many is */
 };
 
 struct family {
@@ -145,6 +145,12 @@ static void take_census(struct roster *roster)
     }
 }
 
+/* A running thread's times move only at the kernel's ticks, so among few it is always asked. */
+static bool is_crowded(const struct roster *roster)
+{
+    return roster->members->len > IDLE_POLLS && roster->round % THOROUGH_ROUNDS;
+}
+
 /* The times come first: if they are still the same at the next poll, so is all the rest. */
 static bool refresh(struct roster *roster, struct member *member, struct family *family, u64 now)
 {
@@ -152,7 +158,8 @@ static bool refresh(struct roster *roster, struct member *member, struct family 
     struct task_times times;
     if (!tasks_read_times(task->pid, task->tid, &times))
         return false;
-    if (member->state && member->state != 'R' && times.turns == member->times.turns)
+    if (member->state && times.turns == member->times.turns &&
+        (member->state != 'R' || (times.running == member->times.running && is_crowded(roster))))
         return true;
     struct task_status status;
     if (!tasks_read_status(task->pid, task->tid, &status))
@@ -230,7 +237,7 @@ void roster_poll(struct roster *roster, bool takes_all, member_visitor *visit, v
         roster->next_census = round.time + CENSUS_INTERVAL;
     }
     if (roster->selection->kind == SELECT_COMMAND &&
-        (takes_all || roster->round % ORPHAN_ROUNDS == 0))
+        (takes_all || roster->round % THOROUGH_ROUNDS == 0))
         adopt_orphans(roster);
     poll_from(roster, 0, &round);
 

@@ -4,23 +4,16 @@
  */
 #pragma once
 
+#include "engines/ptrace/ledger.h"
 #include "engines/selection.h"
-#include "pipeline/pipeline.h"
 
 struct member {
     struct task_label task;
     char state;              /* as ps shows it; 'X' at its last visit */
     struct task_times times; /* at the last poll */
 
-    /* For the owner's use. They start at zero. */
-    struct ledger {
-        struct task_times times; /* that have been accounted for */
-        u64 until;
-        u64 owed[ACTIVITY_COUNT];
-        u64 turns_when_asked;
-        u32 sleeping_stack; /* of the sleep that it is still in, or 0 */
-        bool was_stopped, is_newborn, is_refused;
-    } ledger;
+    /* For the owner's use. It starts at zero. */
+    struct ledger ledger;
 
     /* private */
     u64 last_active;

@@ -3,8 +3,8 @@
  * of every signal, fork and exit, take the privileges of setuid programs, and lock debuggers out.
  * Stops are only ever peeked at, so a signal that a thread stopped for outlives wick.
  *
- * A long transfer that the stop has cut short is finished with a second call. Should wick be killed
- * during that call, the program would get a wrong count. So from then on the thread is escorted: it
+ * A long transfer that the stop has cut short is finished with further calls. Should wick be killed
+ * during those, the program would get a wrong count. So from then on the thread is escorted: it
  * stops at both ends of each system call, and is interrupted only between calls. That lasts until
  * it makes no more such transfers.
  */
@@ -16,12 +16,15 @@
 
 #include "base/clock.h"
 #include "engines/ptrace/calls.h"
+#include "engines/ptrace/transfer.h"
 #include "process/tasks.h"
 
+/* How long letting go waits for threads to stop, and for a transfer to be finished. */
 #define LETTING_GO (100 * MILLISECOND)
+#define FINISHING (2 * SECOND)
 
 enum {
-    ESCORT_CALLS = 64, /* after the last long transfer */
+    ESCORT_CALLS = 1024, /* after the last long transfer */
     CALL_STOP = SIGTRAP | 0x80,
     WATCH_MICROSECONDS = 100000,
 };
@@ -33,10 +36,10 @@ struct tracee {
     struct user_regs_struct registers;
 
     u32 escort;   /* for this many more calls */
-    u64 transfer; /* the number of the call that was cut short */
+    u64 cut_call; /* the number of the call that was cut short */
     bool is_in_call;
-    bool is_continuing;
-    struct user_regs_struct first_call;
+    bool is_continuing, must_end; /* of the transfer */
+    struct transfer transfer;
 };
 
 struct tracer {
@@ -180,11 +183,29 @@ static void resume(struct tracer *tracer, struct tracee *tracee, bool stays, int
 static void enter_call(struct tracer *tracer, struct tracee *tracee)
 {
     const struct user_regs_struct *registers = &tracee->registers;
-    if (registers->orig_rax == tracee->transfer && call_is_long_transfer(registers))
+    if (registers->orig_rax == tracee->cut_call && transfer_is_long(registers) &&
+        !tracer->is_letting_go)
         tracee->escort = ESCORT_CALLS;
     else
         tracee->escort -= tracee->escort > 0;
     resume(tracer, tracee, !call_is_exec(registers), 0);
+}
+
+/* Says whether the registers are now those of a call for more. Else they have the sum so far. */
+static bool goes_on_transferring(struct tracee *tracee, bool is_own_stop,
+                                 struct user_regs_struct *registers)
+{
+    struct transfer *transfer = &tracee->transfer;
+    bool has_more = tracee->is_interrupted;
+    if (!tracee->is_continuing) {
+        has_more = has_more && is_own_stop && transfer_begin(transfer, tracee->tid, registers);
+    } else {
+        if (tracee->status == CALL_STOP)
+            has_more = (transfer_add(transfer, registers) || has_more) && registers->rax;
+        *registers = transfer->first;
+    }
+    return has_more && is_own_stop && !tracee->must_end &&
+           transfer_continue(transfer, tracee->tid, registers);
 }
 
 /* The thread is on its way out of the kernel: from a call, or for a signal, or for wick. */
@@ -194,26 +215,18 @@ static void return_to_program(struct tracer *tracer, struct tracee *tracee)
     int event = tracee->status >> 8,
         signal = event || tracee->status == CALL_STOP ? 0 : tracee->status;
     bool is_own_stop = !signal && (!event || (tracee->status & 0xff) == SIGTRAP);
-    bool has_changed = tracee->is_continuing;
-    if (tracee->is_continuing)
-        registers = tracee->status == CALL_STOP ? call_join(&tracee->first_call, &registers)
-                                                : tracee->first_call;
-    tracee->is_continuing = false;
-
-    /* While a thread is attached, even a signal that it ignores disturbs it. */
-    bool is_disturbed = tracee->is_interrupted || signal;
-    bool restarts = (is_disturbed || tracee->status == CALL_STOP) && call_restart(&registers);
-    if (is_own_stop && is_disturbed && !tracer->is_letting_go &&
-        call_was_cut_short(tracee->tid, &registers)) {
+    tracee->is_continuing = goes_on_transferring(tracee, is_own_stop, &registers);
+    if (tracee->is_continuing && !tracer->is_letting_go) {
         tracee->escort = ESCORT_CALLS;
-        tracee->transfer = registers.orig_rax;
-        tracee->first_call = registers;
-        tracee->is_continuing = call_continue(&registers);
+        tracee->cut_call = tracee->transfer.first.orig_rax;
     }
-    if (has_changed || restarts || tracee->is_continuing)
+    /* While a thread is attached, even a signal that it ignores disturbs it. */
+    bool restarts = (tracee->is_interrupted || signal || tracee->status == CALL_STOP) &&
+                    call_restart(&registers);
+    if (memcmp(&registers, &tracee->registers, sizeof registers) != 0)
         ptrace(PTRACE_SETREGS, tracee->tid, 0, &registers);
     tracee->is_interrupted = false;
-    resume(tracer, tracee, is_own_stop && tracee->escort && !restarts && !tracer->is_letting_go,
+    resume(tracer, tracee, tracee->is_continuing || (is_own_stop && tracee->escort && !restarts),
            signal);
 }
 
@@ -263,29 +276,47 @@ bool tracer_next_stop(struct tracer *tracer, struct stop *stop)
     return false;
 }
 
+bool tracer_has(const struct tracer *tracer, u32 tid)
+{
+    return find(tracer, tid);
+}
+
+bool tracer_still_holds(u32 tid)
+{
+    return ptrace(PTRACE_GETEVENTMSG, tid, 0, &(unsigned long){0}) == 0;
+}
+
 void tracer_release(struct tracer *tracer, u32 tid)
 {
     release(tracer, find(tracer, tid));
 }
 
-static void release_all(struct tracer *tracer, bool interrupts_calls)
+/*
+ * Says whether there is a thread to wait for. One that is in a call of its own is let go at the end
+ * of that call, or with the end of the tracer.
+ */
+static bool release_all(struct tracer *tracer, u64 waited)
 {
+    bool waits = false;
     for (guint i = 0; i < tracer->tracees->len; i++) {
         struct tracee *tracee = tracer->tracees->pdata[i];
-        /* Between the two calls for one transfer, a stop would leave it short. */
-        if (interrupts_calls || !(tracee->is_in_call || tracee->is_continuing))
+        tracee->escort = 0;
+        tracee->must_end = tracee->is_continuing && waited > FINISHING;
+        if (tracee->must_end || !(tracee->is_in_call || tracee->is_continuing))
             interrupt(tracee);
+        waits |= tracee->is_continuing ? waited < FINISHING + LETTING_GO
+                                       : !tracee->is_in_call && waited < LETTING_GO;
     }
     for (struct stop stop; tracer_next_stop(tracer, &stop);)
         tracer_release(tracer, stop.tid);
+    return waits && tracer->tracees->len;
 }
 
 void tracer_let_go(struct tracer *tracer)
 {
     tracer->is_letting_go = true;
-    for (u64 began = clock_now(); tracer->tracees->len && clock_now() < began + 2 * LETTING_GO;
-         g_usleep(100))
-        release_all(tracer, clock_now() > began + LETTING_GO);
+    for (u64 began = clock_now(); release_all(tracer, clock_now() - began);)
+        g_usleep(100);
     tracer->is_letting_go = false;
 }
 

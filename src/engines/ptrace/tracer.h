@@ -21,6 +21,8 @@ bool tracer_interrupt(struct tracer *tracer, u32 pid, u32 tid);
 /* How many threads have been asked and have not yet stopped. SIGCHLD comes as each does. */
 guint tracer_count_awaited(const struct tracer *tracer);
 
+bool tracer_has(const struct tracer *tracer, u32 tid);
+
 struct stop {
     u32 pid, tid;
     struct user_regs_struct registers;
@@ -28,6 +30,8 @@ struct stop {
 
 /* Gives a thread that has stopped as asked, if there is one. It waits for tracer_release(). */
 bool tracer_next_stop(struct tracer *tracer, struct stop *stop);
+/* False if it has been killed meanwhile, and so may have lost its memory. */
+bool tracer_still_holds(u32 tid);
 void tracer_release(struct tracer *tracer, u32 tid);
 
 /* Lets go of all the threads that it can within a moment. */
