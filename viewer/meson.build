@@ -54,6 +54,8 @@ viewer_header = custom_target(
   'assets.h',
   input: viewer,
   output: 'assets.h',
-  command: [find_program('../scripts/embed'), 'viewer_script', '@INPUT0@', 'viewer_style', '@INPUT1@'],
+  command: [
+    find_program('../scripts/embed'), 'viewer_script', '@INPUT0@', 'viewer_style', '@INPUT1@',
+  ],
   capture: true,
 )

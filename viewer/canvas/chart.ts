@@ -186,17 +186,19 @@ export class Chart implements Scene<number> {
 
   findMatch(matches: Uint8Array): number | undefined {
     const { ofSample, parent, fn, depth } = this.runs.calls;
+    const counts = new Map<number, number>();
     for (const { track, row, shownDepth } of this.lanes) {
       const [first, end] = this.window.map((time) => firstFrom(track, time));
-      for (let i = first; i < end; i += Math.ceil((end - first) / PLACES_SEARCHED)) {
+      const stride = Math.ceil((end - first) / PLACES_SEARCHED);
+      for (let i = first; i < end; i += stride) {
         for (let call = ofSample[i]; call > 0; call = parent[call]) {
           if (matches[fn[call]] && depth[call] <= shownDepth) {
-            return row + depth[call];
+            counts.set(row + depth[call], (counts.get(row + depth[call]) ?? 0) + stride);
           }
         }
       }
     }
-    return undefined;
+    return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
   }
 
   read(sample: number, row: number): Reading {

@@ -95,12 +95,6 @@ export class Painter<Item> {
     return this.rows[row - this.firstRow] ?? [];
   }
 
-  /** Whether any box can be read in full colour, which in a search means that it matches. */
-  get showsMatch(): boolean {
-    const isBright = (box: Box<Item>): boolean => box.tone === Tone.Plain && widthOf(box) >= WIDE;
-    return this.rows.slice(1, -2).some((boxes) => boxes.some(isBright));
-  }
-
   /** The widest box of the first row from this one on that has any. */
   firstFrom(row: number): Box<Item> | undefined {
     const rows = this.rows.slice(Math.max(row - this.firstRow, 0));

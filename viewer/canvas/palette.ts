@@ -13,13 +13,13 @@ export const enum Tone {
 /** Kinds differ in lightness too, which is what is left when hues cannot be told apart. */
 const LIGHTNESS: Record<Kind, number> = {
   [Kind.Thread]: 80,
-  [Kind.Program]: 68,
-  [Kind.Library]: 70,
-  [Kind.Inlined]: 84,
-  [Kind.Kernel]: 70,
-  [Kind.Generated]: 60,
+  [Kind.Program]: 70,
+  [Kind.Library]: 72,
+  [Kind.Inlined]: 83,
+  [Kind.Kernel]: 72,
+  [Kind.Generated]: 74,
   [Kind.Wait]: 84,
-  [Kind.Cut]: 68,
+  [Kind.Cut]: 72,
 };
 
 /** Red, green, blue and alpha, as the bytes of an image have them. */
@@ -62,8 +62,8 @@ export class Palette {
     switch (tone) {
       case Tone.Plain:
         return this.isDark
-          ? [hue + offset, 0.68 * saturation, LIGHTNESS[kind] - 11 + 2 * offset]
-          : [hue + offset, saturation, LIGHTNESS[kind] + 2 * offset];
+          ? [hue + offset, 0.68 * saturation, LIGHTNESS[kind] - 11 + 1.6 * offset]
+          : [hue + offset, saturation, LIGHTNESS[kind] + 1.6 * offset];
       case Tone.Pale:
         return this.isDark ? [hue, 0.35 * saturation, 25] : [hue, 0.8 * saturation, 89];
       case Tone.Muted:

@@ -28,7 +28,7 @@ export interface Scene<Item> {
   moveTo(window: Span): Change;
   paint(painter: Painter<Item>): void;
   read(item: Item, row: number): Reading;
-  /** The row of a wide box that the search matches, if there is one. */
+  /** The row in which the search matches most, if there is one. */
   findMatch(matches: Uint8Array): number | undefined;
   /** What a click at this height does, if there is something other than boxes there. */
   controlAt?(painter: Painter<Item>, y: number): Change | undefined;

@@ -78,8 +78,9 @@ export class Stage {
   }
 
   private revealMatch({ scene, selection: { matches } }: Showing): void {
-    const row = matches && !this.painter?.showsMatch ? scene.findMatch(matches) : undefined;
-    if (row !== undefined) {
+    const row = matches && scene.findMatch(matches);
+    const distance = (row ?? 0) * ROW - this.offset;
+    if (row !== undefined && (distance < 0 || distance + ROW > this.surface.height)) {
       this.scrollTo(row * ROW - this.surface.height / 3);
     }
   }

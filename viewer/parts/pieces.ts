@@ -1,6 +1,6 @@
 // What the tooltip, the panel and the table have in common.
 import type { Palette } from "../canvas/palette";
-import { make, withBar } from "../dom";
+import { make, span, withBar } from "../dom";
 import { formatAmount, formatShare, measureOf } from "../format";
 import { facts, functions, Kind, sites } from "../model/data";
 import { kindOf, moduleOf, nameOf, placeOf, shortNameOf } from "../model/names";
@@ -23,9 +23,10 @@ export function swatch(kind: Kind, palette: Palette): HTMLElement {
 /** Lines that say where the code is. */
 export function origin(site: number): HTMLElement[] {
   const fn = sites.fn[site];
-  const { label } = facts.kinds[kindOf(site)];
-  const what = fn === 0 ? "" : [label, moduleOf(fn)].filter(Boolean).join(" · ");
-  const lines = [placeOf(site), what].filter(Boolean);
+  const kind = kindOf(site);
+  const isFile = kind !== Kind.Kernel && kind !== Kind.Generated && moduleOf(fn) !== "";
+  const what = facts.kinds[kind].label + (isFile ? ` · ${moduleOf(fn)}` : "");
+  const lines = fn === 0 ? [] : [placeOf(site), what].filter(Boolean);
   return lines.map((text) => make("p", { className: "faint" }, text));
 }
 
@@ -37,10 +38,13 @@ export function shareCell(part: number, whole: number): HTMLElement {
   return withBar(numberCell(formatShare(part, whole)), part / whole);
 }
 
+/** Where room is short, the name's scopes give way before its last part does. */
 export function nameCell(fn: number, { state }: Selection, palette: Palette): HTMLElement {
   const name = (state.short ? shortNameOf : nameOf)(fn);
-  const mark = swatch(functions.kind[fn], palette);
-  return make("td", { className: "function", title: nameOf(fn) }, mark, name);
+  const split = state.short ? Math.max(name.lastIndexOf("::"), 0) : 0;
+  const parts = [span("scopes faint", name.slice(0, split)), span("", name.slice(split))];
+  const content = make("div", {}, swatch(functions.kind[fn], palette), ...parts);
+  return make("td", { className: "function", title: nameOf(fn) }, content);
 }
 
 /** Each amount with its unit, and as a share. */
