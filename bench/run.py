@@ -15,13 +15,8 @@ import page
 import stacks
 import views
 
-<<<<<<< HEAD
-MODULES = stacks, overhead, footprint, naming, engines, page
-GROUPS = {each.__name__: each.measure for each in MODULES}
-=======
-MODULES = [stacks, overhead, footprint, naming, engines, views]
+MODULES = [stacks, overhead, footprint, naming, engines, views, page]
 GROUPS = {module.__name__: module.measure for module in MODULES}
->>>>>>> main
 
 
 def main() -> None:

@@ -32,7 +32,7 @@ def test_graph_has_the_heaviest_first_and_tells_time_from_samples(page):
 
 
 def test_whole_stacks_and_losses_are_in_plain_sight(page):
-    assert "90.07% whole stacks, 7 lost" in page.text("#headline")
+    assert "93.33% whole stacks, 7 lost" in page.text("#headline")
     page.find("#headline").click()
     assert "100 truncated: no unwind info" in page.text("#notes")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import MAIN, RECORDING, WICK, needs_root, output_of, record
 from selenium.webdriver import Keys
-from viewer import MS, PARSE, Frame, Page, Recorder, write_folded, write_known_profile
+from viewer import MS, PARSE, ROW, Frame, Page, Recorder, write_folded, write_known_profile
 
 
 def test_shares_agree_with_folded_text(browser, recording):
@@ -129,7 +129,7 @@ def test_stack_that_is_4000_deep(browser):
     for view in "graph", "chart":
         page.open(Path("flame.html").resolve().as_uri() + f"#view={view}")
         page.scroll_to_end()
-        rows = range(page.find("#stage").size["height"] // 18 - 1, 0, -1)
+        rows = range(page.find("#stage").size["height"] // ROW - 1, 0, -1)
         row = next(row for row in rows if page.name_at(0.9, row))
         assert [page.name_at(0.9, each) for each in (row - 1, row)] == ["level3999", "right"]
         page.click(0.9, row)
@@ -137,6 +137,34 @@ def test_stack_that_is_4000_deep(browser):
         if view == "graph":
             assert page.name_at(0.1, row) == "right"
     assert page.text("#amount") == "Selected: 1.00 ms, 1 sample"
+
+
+def test_chart_breaks_a_box_for_a_sample_that_is_narrower_than_a_pixel(browser):
+    recorder = Recorder()
+    usual, rare = (recorder.stack([Frame("main"), Frame(name)]) for name in ("usual", "rare"))
+    thread, event = recorder.thread(1, 1, "one", "one"), recorder.event("cpu")
+    for time in [*range(10_000), *range(15_000, 20_000)]:
+        recorder.sample(time * MS, MS, rare if time == 4000 else usual, thread, event)
+    recorder.write("long.wick", "long", 20_000 * MS)
+
+    page = Page(browser, "long.wick", "--chart")
+    assert page.tooltip(0.1, 2)[-1] == "From 0.0 s to 10.0 s, 10.0 s long"
+    assert page.tooltip(0.1, 3)[-1] == "From 0.00 s to 4.00 s, 4.00 s long"
+    assert page.tooltip(0.3, 3)[-1] == "From 4.00 s to 10.00 s, 6.00 s long"
+    assert page.name_at(0.6, 2) is None
+
+
+def test_heading_opens_a_deep_track(browser):
+    recorder = Recorder()
+    for tid, depth in (1, 200), (2, 1):
+        stack = recorder.stack(Frame(f"level{level}") for level in range(depth))
+        recorder.sample(0, MS, stack, recorder.thread(1, tid, "t", "t"), recorder.event("cpu"))
+    recorder.write("tracks.wick", "tracks", MS)
+
+    page = Page(browser, "tracks.wick", "--chart")
+    assert page.find("#stage > div").size["height"] < 200 * ROW
+    page.click(0.5, 1)
+    assert page.find("#stage > div").size["height"] > 200 * ROW
 
 
 def test_profile_without_samples(browser):

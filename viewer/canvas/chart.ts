@@ -1,6 +1,6 @@
 // The flame chart: each thread's stacks in order of time, on a track of its own.
 //
-// It looks at no more than one sample for each pixel. Of those in between it needs only the fewest
+// It draws no more than one sample for each pixel. Of those in between it needs only the fewest
 // frames that they share, which tells it which boxes end there.
 import { formatSpan, formatTime, formatWeight, measureOf } from "../format";
 import { type Calls, LEFT_OUT } from "../model/calls";
@@ -143,7 +143,9 @@ export class Chart implements Scene<number> {
       }
       top = Math.max(top, depth);
       right = Math.max(Math.round(sampleRight), left + 1);
-      kept = depth;
+      const next = Math.max(firstFrom(track, from + (right + 0.5) / scale) - 1, i + 1);
+      kept = runs.keptThrough(i + 1, next, depth);
+      i = next - 1;
     }
     endBeyond(0);
   }

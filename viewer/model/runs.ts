@@ -65,10 +65,19 @@ export class Runs {
     return call;
   }
 
-  /** How many frames go on into this sample from the one before, if no gap this long parts them. */
+  /** How many frames go on into this sample from the one before. None crosses so long a gap. */
   keptBy(sample: number, gap: number): number {
     const shared = this.shared[sample];
     return shared > 0 && samples.time[sample] - this.until[sample - 1] < gap ? shared : 0;
+  }
+
+  /** How many of `depth` frames last through the samples from `first` to just before `end`. */
+  keptThrough(first: number, end: number, depth: number): number {
+    const { shared } = this;
+    for (let i = first; i < end; i++) {
+      depth = Math.min(depth, shared[i]);
+    }
+    return depth;
   }
 
   /** The first and last samples of the run that this sample has at this depth. */

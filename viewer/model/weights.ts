@@ -106,7 +106,11 @@ export function tally(
   const countedUpTo = new Int32Array(keyCount);
   const keys: number[] = [];
   for (let call = 1; call < calls.count; call++) {
-    const key = tree.total.samples[call] > 0 ? keyOf(call) : 0;
+    if (tree.total.samples[call] === 0) {
+      call = calls.end[call] - 1;
+      continue;
+    }
+    const key = keyOf(call);
     if (key === 0) {
       continue;
     }

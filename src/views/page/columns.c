@@ -44,19 +44,22 @@ static void put_column(FILE *out, const struct column *column)
 #define FIELD(type, field) \
     sizeof(struct type), offsetof(struct type, field), G_SIZEOF_MEMBER(struct type, field)
 #define OF_TABLE(row, field) \
-    #row "." #field, tables->row##s.keys, tables->row##s.count, FIELD(page_##row, field)
+    G_STRINGIFY(row.field), tables->row##s.keys, tables->row##s.count, FIELD(page_##row, field)
 #define OF_SAMPLES(field) \
     "sample." #field, tables->samples->data, tables->samples->len, FIELD(sample, field)
 
 void columns_write(FILE *out, const struct page_tables *tables)
 {
     const struct column columns[] = {
-        {OF_TABLE(function, name)}, {OF_TABLE(function, module)}, {OF_TABLE(function, kind)},
-        {OF_TABLE(site, function)}, {OF_TABLE(site, file)}, {OF_TABLE(site, line)},
-        {OF_TABLE(site, is_inlined)}, {OF_TABLE(stack, caller)}, {OF_TABLE(stack, site)},
-        {OF_TABLE(thread, pid)}, {OF_TABLE(thread, tid)}, {OF_TABLE(thread, process_name)},
-        {OF_TABLE(thread, site)}, {OF_SAMPLES(time)}, {OF_SAMPLES(weight)}, {OF_SAMPLES(stack)},
-        {OF_SAMPLES(thread)}, {OF_SAMPLES(event)},
+        {OF_TABLE(function, name)},   {OF_TABLE(function, module)},
+        {OF_TABLE(function, kind)},   {OF_TABLE(site, function)},
+        {OF_TABLE(site, file)},       {OF_TABLE(site, line)},
+        {OF_TABLE(site, is_inlined)}, {OF_TABLE(stack, caller)},
+        {OF_TABLE(stack, site)},      {OF_TABLE(thread, pid)},
+        {OF_TABLE(thread, tid)},      {OF_TABLE(thread, process_name)},
+        {OF_TABLE(thread, site)},     {OF_SAMPLES(time)},
+        {OF_SAMPLES(weight)},         {OF_SAMPLES(stack)},
+        {OF_SAMPLES(thread)},         {OF_SAMPLES(event)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         put_column(out, &columns[i]);

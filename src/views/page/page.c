@@ -51,7 +51,8 @@ static void put_summary(FILE *out, const struct profile *profile, const struct q
     fputs("\n\"summary\":[", out);
     for (char **line = lines; *line; line++) {
         fputs(line > lines ? "," : "", out);
-        put_json_string(out, g_strchug(*line + (g_str_has_prefix(*line, PREFIX) ? strlen(PREFIX) : 0)));
+        put_json_string(out,
+                        g_strchug(*line + (g_str_has_prefix(*line, PREFIX) ? strlen(PREFIX) : 0)));
     }
     fputs("],", out);
 }
