@@ -33,6 +33,7 @@ core_sources = files(
   'base/helper.c',
   'base/inert.c',
   'base/intern.c',
+  'base/pairs.c',
   'base/search.c',
   'base/turns.c',
   'isa/text.c',

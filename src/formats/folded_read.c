@@ -111,14 +111,18 @@ static u32 find_stack(struct reader *reader, const char *text, size_t length)
     while (depth > 1 && g_array_index(levels, struct level, depth - 1).end > same)
         depth--;
     struct level level = g_array_index(levels, struct level, depth - 1);
-    for (levels->len = depth; level.end < length; g_array_append_val(levels, level)) {
+    g_array_set_size(levels,
+                     depth + (guint)(length - level.end)); /* no frame is shorter than a byte */
+    while (level.end < length) {
         const char *frame = text + level.end;
         size_t size = (size_t)((const char *)rawmemchr(frame, ';') - frame);
         if (size)
             level.stack = profile_add_stack(
                 reader->profile, (struct stack){level.stack, find_location(reader, frame, size)});
         level.end += size + 1;
+        g_array_index(levels, struct level, depth++) = level;
     }
+    levels->len = depth;
     g_string_append_len(g_string_truncate(reader->last, same), text + same,
                         (gssize)(length - same));
     return level.stack;
@@ -208,7 +212,8 @@ struct profile *folded_read(struct text_lines *lines, GError **error)
     profile_add_event(profile, (struct event){samples, samples});
 
     g_autoptr(GArray) locations = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1);
-    g_autoptr(GArray) levels = g_array_set_size(g_array_new(false, true, sizeof(struct level)), 1);
+    g_autoptr(GArray) levels =
+        g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){0}, 1);
     g_autoptr(GString) last = g_string_new(NULL);
     struct reader reader = {profile, .locations = locations, .last = last, .levels = levels};
     intern_init_strings(&reader.frames);

@@ -32,7 +32,7 @@ struct builder {
     struct profile *profile;
     const struct calltree_options *options;
     const GArray *samples;
-    struct intern paths, keys;
+    struct pairs paths, keys;
     GArray *origins, *drafts;
     GArray *chain; /* of the frames of one location */
     u32 *path_of_stack, *label_of_thread;
@@ -67,8 +67,7 @@ static const struct sample *sample_at(const struct builder *builder, guint index
 
 static u32 add_path(struct builder *builder, u32 caller, u32 name, struct origin origin)
 {
-    struct path path = {caller, name};
-    u32 id = intern_add(&builder->paths, path);
+    u32 id = pairs_add(&builder->paths, caller, name);
     if (id == builder->origins->len)
         g_array_append_val(builder->origins, origin);
     else if (origin.weight > g_array_index(builder->origins, struct origin, id).weight)
@@ -177,7 +176,7 @@ static struct draft *draft_at(const struct builder *builder, u32 id)
 /* Adds the node and whichever of its ancestors are new. */
 static u32 add_node(struct builder *builder, struct node_key key)
 {
-    u32 leaf = intern_add(&builder->keys, key);
+    u32 leaf = pairs_add(&builder->keys, key.path, key.label);
     for (u32 id = leaf; id == builder->drafts->len;) {
         struct draft draft = {.node = {.name = key.label, .kind = NODE_THREAD}};
         if (key.path) {
@@ -189,7 +188,7 @@ static u32 add_node(struct builder *builder, struct node_key key)
         } else {
             key.label = 0;
         }
-        id = draft.node.parent = intern_add(&builder->keys, key);
+        id = draft.node.parent = pairs_add(&builder->keys, key.path, key.label);
         g_array_append_val(builder->drafts, draft);
     }
     return leaf;
@@ -310,8 +309,8 @@ struct calltree *calltree_new(struct profile *profile, const struct calltree_opt
                               .path_of_stack = path_of_stack,
                               .label_of_thread = label_of_thread,
                               .kind_of_module = kind_of_module};
-    intern_init(&builder.paths, sizeof(struct path));
-    intern_init(&builder.keys, sizeof(struct node_key));
+    pairs_init(&builder.paths);
+    pairs_init(&builder.keys);
     for (u32 id = 0; id < profile->modules.count; id++)
         kind_of_module[id] = node_kind_of(profile, profile_module(profile, id));
     for (u32 id = 1; id < profile->threads.count; id++)
@@ -325,8 +324,8 @@ struct calltree *calltree_new(struct profile *profile, const struct calltree_opt
     if (options->is_reversed)
         reverse_sampled_stacks(&builder);
     add_samples(&builder, tree);
-    intern_clear(&builder.paths);
-    intern_clear(&builder.keys);
+    pairs_clear(&builder.paths);
+    pairs_clear(&builder.keys);
     put_in_order(&builder, tree);
     return tree;
 }

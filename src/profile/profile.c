@@ -11,7 +11,7 @@ struct profile *profile_new(void)
     intern_init(&profile->modules, sizeof(struct module));
     intern_init(&profile->locations, sizeof(struct location));
     intern_init(&profile->frames, sizeof(struct frame));
-    intern_init(&profile->stacks, sizeof(struct stack));
+    pairs_init(&profile->stacks);
     intern_init(&profile->threads, sizeof(struct thread));
     intern_init(&profile->events, sizeof(struct event));
     profile->samples = g_array_new(false, false, sizeof(struct sample));
@@ -27,7 +27,7 @@ void profile_free(struct profile *profile)
     intern_clear(&profile->modules);
     intern_clear(&profile->locations);
     intern_clear(&profile->frames);
-    intern_clear(&profile->stacks);
+    pairs_clear(&profile->stacks);
     intern_clear(&profile->threads);
     intern_clear(&profile->events);
     g_array_unref(profile->samples);

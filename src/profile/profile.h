@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "base/intern.h"
+#include "base/pairs.h"
 #include "base/scope.h"
 
 /* The recording file holds these numbers. */
@@ -79,7 +79,8 @@ struct naming {
 };
 
 struct profile {
-    struct intern strings, modules, locations, frames, stacks, threads, events;
+    struct intern strings, modules, locations, frames, threads, events;
+    struct pairs stacks;
     GArray *samples;
     GArray *namings; /* in the order in which they were made */
     GArray *notes;   /* strings that tell why some names are missing */
@@ -148,9 +149,18 @@ static inline const char *profile_string(const struct profile *profile, u32 id)
 PROFILE_TABLE(module)
 PROFILE_TABLE(location)
 PROFILE_TABLE(frame)
-PROFILE_TABLE(stack)
 PROFILE_TABLE(thread)
 PROFILE_TABLE(event)
+
+static inline u32 profile_add_stack(struct profile *profile, struct stack stack)
+{
+    return pairs_add(&profile->stacks, stack.caller, stack.location);
+}
+
+static inline const struct stack *profile_stack(const struct profile *profile, u32 id)
+{
+    return intern_key(&profile->stacks, struct stack, id);
+}
 
 static inline const struct module *profile_module_of(const struct profile *profile, u32 location)
 {

@@ -70,16 +70,28 @@ static int compare_cuts(const void *left, const void *right)
     return (a->samples < b->samples) - (a->samples > b->samples);
 }
 
+static bool has_cuts(const struct profile *profile)
+{
+    for (u32 id = 1; id < profile->modules.count; id++)
+        if (profile_module(profile, id)->kind == MODULE_CUT)
+            return true;
+    return false;
+}
+
 void quality_add(struct quality *quality, const struct profile *profile, guint first)
 {
-    classify_new_stacks(quality, profile);
+    /* Text can have millions of stacks, and says nothing of where its names came from. */
+    bool needs_stacks = !profile->is_aggregate || has_cuts(profile);
+    if (needs_stacks)
+        classify_new_stacks(quality, profile);
     for (guint i = first; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        u32 cut = g_array_index(quality->cut_of_stack, u32, sample->stack);
+        u32 cut = needs_stacks ? g_array_index(quality->cut_of_stack, u32, sample->stack) : 0;
         u64 scale = profile->weight_scale,
             count = profile->is_aggregate ? (sample->weight + scale / 2) / scale : 1;
         quality->samples += count;
-        g_array_index(quality->samples_of_stack, u64, sample->stack) += count;
+        if (needs_stacks)
+            g_array_index(quality->samples_of_stack, u64, sample->stack) += count;
         quality->weight += sample->weight;
         quality->complete_weight += cut ? 0 : sample->weight;
         quality->walked_in_kernel += sample->flags & SAMPLE_WALKED_IN_KERNEL ? 1 : 0;

@@ -13,7 +13,7 @@ struct quality {
     u64 samples, complete, walked_in_kernel;
     u64 weight, complete_weight;
     GArray *cuts;             /* of struct cut_count, the most frequent first */
-    GArray *samples_of_stack; /* of u64 */
+    GArray *samples_of_stack; /* of u64; it may be empty for an aggregate */
     /* private: for each stack, the stack just inside its cut, or the cut itself, or 0 */
     GArray *cut_of_stack;
 };

@@ -87,6 +87,23 @@ TEST(nothing_is_trusted_across_a_loss)
     assert_false(at_time(processes, 30, 4)->is_followed);
 }
 
+TEST(adoption_leaves_out_what_is_still_to_come)
+{
+    u32 self = (u32)getpid();
+    g_autoptr(GArray) shown = g_array_new(false, false, sizeof(struct mapping));
+    g_array_append_vals(shown, &(struct mapping){.span = {0, 10ULL * PAGE}, .inode = 7}, 1);
+    owned(processes) processes = processes_new();
+    queue(processes, 5, CHANGE_MAP, self, 0);
+    processes_adopt(processes, self, shown);
+    assert_true(at_time(processes, 4, self)->is_followed);
+    assert_null(process_find_mapping(at_time(processes, 4, self), 5ULL * PAGE));
+    assert_int_equal(process_find_mapping(at_time(processes, 4, self), 6ULL * PAGE)->inode, 7);
+    assert_non_null(process_find_mapping(at_time(processes, 5, self), 5ULL * PAGE));
+
+    queue(processes, 9, CHANGE_EXEC, self, 0);
+    assert_false(processes_may_adopt(processes, self));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +111,7 @@ int main(void)
         cmocka_unit_test(changes_apply_in_order_of_time),
         cmocka_unit_test(a_process_ends_with_its_last_thread),
         cmocka_unit_test(nothing_is_trusted_across_a_loss),
+        cmocka_unit_test(adoption_leaves_out_what_is_still_to_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

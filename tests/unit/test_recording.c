@@ -15,9 +15,9 @@ struct written {
     guint samples_after[FLUSHES];
 };
 
-static u32 pick(GRand *random, const struct intern *table)
+static u32 pick(GRand *random, u32 count)
 {
-    return (u32)g_rand_int_range(random, 1, (gint32)table->count);
+    return (u32)g_rand_int_range(random, 1, (gint32)count);
 }
 
 static u32 add_name(struct profile *profile, GRand *random)
@@ -32,17 +32,17 @@ static void grow(struct profile *profile, GRand *random, int count)
     profile_add_thread(profile,
                        (struct thread){g_rand_int(random), 2, add_name(profile, random), 0});
     for (int i = 0; i < count; i++) {
-        u32 location =
-            profile_add_location(profile, (struct location){(u64)g_rand_int(random) << (i % 33),
-                                                            pick(random, &profile->modules), 0});
+        u32 location = profile_add_location(
+            profile, (struct location){(u64)g_rand_int(random) << (i % 33),
+                                       pick(random, profile->modules.count), 0});
         struct frame frame = {add_name(profile, random), 0, (u32)i,
                               i % 3 ? 0 : profile->frames.count - 1};
         profile_name_location(profile, location, profile_add_frame(profile, frame));
         u32 caller = (u32)g_rand_int_range(random, 0, (gint32)profile->stacks.count);
-        profile_add_stack(profile, (struct stack){caller, pick(random, &profile->locations)});
+        profile_add_stack(profile, (struct stack){caller, pick(random, profile->locations.count)});
         struct sample sample = {
-            g_rand_int(random), (u64)i, pick(random, &profile->stacks), 0, 0, i % 2};
-        sample.thread = pick(random, &profile->threads);
+            g_rand_int(random), (u64)i, pick(random, profile->stacks.count), 0, 0, i % 2};
+        sample.thread = pick(random, profile->threads.count);
         g_array_append_val(profile->samples, sample);
     }
     profile->facts.lost++;
@@ -116,7 +116,9 @@ TEST(what_is_written_is_read)
     assert_same_table(&read->modules, &original->modules);
     assert_same_table(&read->locations, &original->locations);
     assert_same_table(&read->frames, &original->frames);
-    assert_same_table(&read->stacks, &original->stacks);
+    assert_int_equal(read->stacks.count, original->stacks.count);
+    assert_memory_equal(read->stacks.keys, original->stacks.keys,
+                        read->stacks.count * sizeof(struct stack));
     assert_same_table(&read->threads, &original->threads);
     for (u32 id = 0; id < read->locations.count; id++)
         assert_int_equal(profile_frame_of(read, id), profile_frame_of(original, id));
