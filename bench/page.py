@@ -3,21 +3,22 @@
 import json
 import os
 import random
-import shutil
 import tarfile
 from pathlib import Path
 from statistics import median
 from typing import Any, Iterator
 
 from common import WICK, Row, megabytes, run, times
-from selenium import webdriver  # type: ignore
-from selenium.webdriver.chrome.service import Service  # type: ignore
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 from synthetic import Frame, Recorder
 
 SPEEDSCOPE = "speedscope@1.25.0"
 PERIOD = 1_000_000
 FUNCTIONS = 5000
 ROUNDS = 3
+
+Stack = tuple[int, ...]
 
 # Both viewers label their boxes on a canvas, so the first label of `main` shows that one has drawn.
 WATCH = """
@@ -67,7 +68,7 @@ async function time(target, event) {
 """
 
 
-def wander(count: int, depth: int) -> Iterator[list[int]]:
+def wander(count: int, depth: int) -> Iterator[Stack]:
     """Stacks of a program that, from one sample to the next, returns a little and calls again."""
     chance = random.Random(1)
     callees = [[chance.randrange(1, FUNCTIONS) for _ in range(4)] for _ in range(FUNCTIONS)]
@@ -76,20 +77,20 @@ def wander(count: int, depth: int) -> Iterator[list[int]]:
         del stack[max(len(stack) - int(chance.expovariate(0.25)), 1):]
         for _ in range(depth + chance.randrange(-6, 7) - len(stack)):
             stack.append(callees[stack[-1]][min(int(chance.expovariate(1.9)), 3)])
-        yield stack
+        yield tuple(stack)
 
 
 def name_of(function: int) -> str:
     return f"space{function % 40}::Class{function % 300}::call{function}" if function else "main"
 
 
-def write_page(name: str, stacks: list[list[int]]) -> int:
+def write_page(name: str, stacks: list[Stack]) -> int:
     """Returns the count of distinct stacks."""
     recorder = Recorder()
     frames = [Frame(name_of(function)) for function in range(FUNCTIONS)]
     thread, event = recorder.thread(1, 1, "program", "program"), recorder.event("cpu")
-    ids: dict[tuple[int, ...], int] = {}
-    for index, stack in enumerate(map(tuple, stacks)):
+    ids: dict[Stack, int] = {}
+    for index, stack in enumerate(stacks):
         ids[stack] = ids.get(stack) or recorder.stack(frames[function] for function in stack)
         recorder.sample(index * PERIOD, PERIOD, ids[stack], thread, event)
     recorder.write(f"{name}.wick", name, len(stacks) * PERIOD)
@@ -97,7 +98,7 @@ def write_page(name: str, stacks: list[list[int]]) -> int:
     return len(ids)
 
 
-def write_speedscope(path: str, stacks: list[list[int]]) -> None:
+def write_speedscope(path: str, stacks: list[Stack]) -> None:
     profile = {"type": "sampled", "name": "program", "unit": "milliseconds", "startValue": 0}
     profile |= {"endValue": len(stacks), "samples": stacks, "weights": [1] * len(stacks)}
     content = {
@@ -109,13 +110,13 @@ def write_speedscope(path: str, stacks: list[list[int]]) -> None:
 
 
 def open_browser(page: str, fragment: str = "", needs_webgl: bool = False) -> Any:
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
+    options: Any = webdriver.ChromeOptions()
+    options.binary_location = "/usr/bin/chromium"
     flags = ["headless", "disable-background-networking", "disable-component-update"]
     flags += ["enable-unsafe-swiftshader" if needs_webgl else "disable-gpu"]
     for flag in flags + ["window-size=1400,900"] + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument("--" + flag)
-    browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    browser = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
     browser.set_script_timeout(600)
     browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WATCH})
     browser.get(Path(page).resolve().as_uri() + fragment)
@@ -146,10 +147,10 @@ def zooms(page: str, view: str, is_deep: bool = False) -> str:
 def measure() -> Iterator[Row]:
     with tarfile.open(run(["npm", "pack", "--silent", SPEEDSCOPE]).strip()) as package:
         package.extractall()
-    stacks = [list(stack) for stack in wander(1_000_000, 24)]
+    stacks = list(wander(1_000_000, 24))
     distinct = write_page("million", stacks)
     write_speedscope("million.json", stacks)
-    write_page("deep", [list(stack) for stack in wander(2000, 4000)])
+    write_page("deep", list(wander(2000, 4000)))
     del stacks
 
     peer_size, size = (os.path.getsize(f"million.{kind}") for kind in ("json", "html"))

@@ -6,7 +6,7 @@ export interface Track {
   event: number;
   pid: number;
   tid: number;
-  /** All that it was called, as in "sh → make". */
+  /** Its first name and its last, as in "sh → make". */
   name: string;
   processName: string;
   /** Its samples are those from `first` up to, and without, `end`. */
@@ -25,7 +25,7 @@ function readTrack(first: number): Track {
   const { thread, event, weight } = samples;
   const pid = threads.pid[thread[first]];
   const tid = threads.tid[thread[first]];
-  const names = new Set<string>();
+  const names: string[] = [];
   let longest = 0;
   let end = first;
   for (let row = -1; end < thread.length && event[end] === event[first]; end++) {
@@ -34,7 +34,7 @@ function readTrack(first: number): Track {
       if (threads.pid[row] !== pid || threads.tid[row] !== tid) {
         break;
       }
-      names.add(nameOf(sites.fn[threads.site[row]]));
+      names.push(nameOf(sites.fn[threads.site[row]]));
     }
     longest = Math.max(longest, weight[end]);
   }
@@ -43,7 +43,7 @@ function readTrack(first: number): Track {
     event: event[first],
     pid,
     tid,
-    name: [...names].join(" → "),
+    name: [...new Set([names[0], names[names.length - 1]])].join(" → "),
     processName: facts.strings[threads.processName[thread[end - 1]]],
     first,
     end,

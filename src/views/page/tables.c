@@ -62,10 +62,8 @@ static u32 *add_stacks(struct page_tables *tables)
         if (!chain->count)
             *chain = add_chain(tables, sites, stack->location);
         ids[id] = ids[stack->caller];
-        for (u32 i = chain->count; i--;) {
-            struct page_stack entry = {ids[id], g_array_index(sites, u32, chain->first + i)};
-            ids[id] = intern_add(&tables->stacks, entry);
-        }
+        for (u32 i = chain->first + chain->count; i-- > chain->first;)
+            ids[id] = pairs_add(&tables->stacks, ids[id], g_array_index(sites, u32, i));
     }
     return ids;
 }
@@ -118,7 +116,7 @@ struct page_tables *page_tables_new(const struct profile *profile)
     intern_init(&tables->strings, sizeof(u32));
     intern_init(&tables->functions, sizeof(struct page_function));
     intern_init(&tables->sites, sizeof(struct page_site));
-    intern_init(&tables->stacks, sizeof(struct page_stack));
+    pairs_init(&tables->stacks);
     intern_init(&tables->threads, sizeof(struct page_thread));
     add_samples(tables);
     return tables;
@@ -129,7 +127,7 @@ void page_tables_free(struct page_tables *tables)
     intern_clear(&tables->strings);
     intern_clear(&tables->functions);
     intern_clear(&tables->sites);
-    intern_clear(&tables->stacks);
+    pairs_clear(&tables->stacks);
     intern_clear(&tables->threads);
     g_array_unref(tables->samples);
     g_free(tables);

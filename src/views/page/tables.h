@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/pairs.h"
 #include "profile/profile.h"
 
 struct page_function {
@@ -31,7 +32,8 @@ struct page_thread {
 struct page_tables {
     const struct profile *profile;
     struct intern strings; /* of the profile's ids for them */
-    struct intern functions, sites, stacks, threads;
+    struct intern functions, sites, threads;
+    struct pairs stacks;
     /* With these stacks and threads, in order of event, process, thread and time. */
     GArray *samples;
 };
