@@ -66,6 +66,7 @@ class Page:
         self.open(Path("flame.html").resolve().as_uri() + fragment)
 
     def open(self, url):
+        self.actions().reset_actions()  # or a click could pass for the second of two
         self.browser.get("about:blank")
         self.browser.get(url)
         self.settle()
