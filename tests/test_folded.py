@@ -39,6 +39,7 @@ def test_lines_in_any_order_add_up():
     "saved",
     [
         CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.replace("\n", "\r\n").encode("utf-16"),
         b"\xfe\xff" + CLEAN.encode("utf-16-be"),

@@ -43,6 +43,15 @@ static bool convert(struct text_lines *lines, GError **error)
     return is_fine || fail(error, "it starts as UTF-16, and does not go on so");
 }
 
+/* One that comes last may yet be followed by a line feed. */
+static void end_lines_at_lone_returns(GString *text, size_t from)
+{
+    for (char *at = text->str + from; (at = memchr(at, '\r', (size_t)(text->str + text->len - at)));
+         at++)
+        if (at[1] && at[1] != '\n')
+            *at = '\n';
+}
+
 static bool read_block(struct text_lines *lines, GError **error)
 {
     g_string_erase(lines->text, 0, (gssize)lines->next);
@@ -67,6 +76,7 @@ static bool read_block(struct text_lines *lines, GError **error)
     lines->has_begun = true;
     if (lines->from_utf16 && !convert(lines, error))
         return false;
+    end_lines_at_lone_returns(lines->text, lines->searched -= known > 0);
     return !memchr(lines->text->str + known, 0, lines->text->len - known) ||
            fail(error,
                 "not a wick recording, and not text in UTF-8 or in UTF-16 with a byte-order mark");

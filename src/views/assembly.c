@@ -179,10 +179,10 @@ static void put_piece(struct listing *listing, const char *path, struct span spa
 
 static void put_module(struct listing *listing, const struct binary *binary)
 {
-    g_autoptr(GArray) frames = listing->frames =
-        g_array_new(false, false, sizeof(struct source_frame));
-    owned(symbolizer) symbolizer = listing->symbolizer =
-        symbolizer_new(&binary->sources, binary->notes);
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
+    listing->frames = frames;
+    owned(symbolizer) symbolizer = symbolizer_new(&binary->sources, binary->notes);
+    listing->symbolizer = symbolizer;
     text_init(&listing->text, object_text(binary->sources.file.object));
     const struct hit *hits = (const struct hit *)listing->hits->data;
     struct span span = {0};

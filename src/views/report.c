@@ -143,7 +143,7 @@ static size_t put_indent(FILE *out, size_t indent, size_t room)
     enum {
         COUNT_WIDTH = 7
     };
-    size_t step = MAX(room, 2 * COUNT_WIDTH) - COUNT_WIDTH;
+    size_t step = MAX(room, 2UL * COUNT_WIDTH) - COUNT_WIDTH;
     if (indent <= room)
         return (size_t)fprintf(out, "%*s", (int)indent, "");
     return (size_t)fprintf(out, "+%-*zu", (int)(COUNT_WIDTH - 1 + indent % step),
