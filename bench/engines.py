@@ -59,7 +59,7 @@ def slowdown_by_ptrace() -> Row:
     pin = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
     shares = [
         median(lost_share(where + record("ptrace")) - lost_share(where) for _ in range(ROUNDS))
-        for where in ([], pin)
+        for where in (["env"], pin)
     ]
     figure = "ptrace engine: slowdown with a core to spare; on the same core"
     return Row(figure, "", "; ".join(f"{share:.1%}" for share in shares))

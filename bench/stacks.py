@@ -35,8 +35,8 @@ def measure() -> Iterator[Row]:
             run([*perf_record(mode), *command])
             shares.append(f"{perf_share():.1%}")
         own = []
-        for prefix in [], UNPRIVILEGED:
-            run([*prefix, WICK, "record", "--engine", "perf" if prefix else "bpf", "--", *command])
+        for recorder in [WICK, "record"], [*UNPRIVILEGED, WICK, "record", "--engine", "perf"]:
+            run([*recorder, "--", *command])
             info = wick_info()
             lost = f", {info['lost']} lost" if info["lost"] else ""
             own.append(f"{info['complete'] / info['samples']:.2%} of {info['samples']:,}{lost}")

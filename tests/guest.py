@@ -81,8 +81,8 @@ def run_in_guest(series, script, programs):
     output_of("sh", "-c", "find . | cpio -o -H newc >../initramfs", cwd=root)
     console = output_of(
         *"qemu-system-x86_64 -nic none -m 1024 -smp 2 -display none -no-reboot".split(),
-        # With a host thread for each CPU, QEMU can keep running the breakpoint with which the kernel
-        # patches a tracepoint, for ever. With one, the CPUs take long turns: so one starts offline.
+        # With a host thread for each CPU, QEMU can run the breakpoint with which the kernel patches
+        # a tracepoint for ever. With one, the CPUs take long turns: so the second starts offline.
         *["-accel", "tcg,thread=single"],
         *["-serial", "stdio", "-serial", "file:printed", "-kernel", kernel, "-initrd", "initramfs"],
         *["-append", "console=ttyS0 quiet panic=-1 maxcpus=1"],

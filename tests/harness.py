@@ -28,7 +28,7 @@ STOP_WICK, WAKE_WICK = "kill -STOP $PPID; sleep .1", "kill -CONT $PPID"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="the BPF engine needs root")
 
 
-# As root without capabilities, wick meets the limits that any user does and can still read the tree.
+# As root without capabilities, wick meets any user's limits and can still read the tree.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteuid() == 0)
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -50,7 +50,7 @@ class Engine:
         return record(*command, options=options, prefix=self.prefix, **more)
 
     def command(self, *options):
-        return [str(word) for word in (*self.prefix, WICK, "record", "--engine", self.name, *options)]
+        return [*self.prefix, WICK, "record", "--engine", self.name, *map(str, options)]
 
     def attach(self, *options):
         result = run(*self.command(*options))
@@ -112,8 +112,8 @@ class Recording:
         return recording
 
     @classmethod
-    def read(cls, path, stderr="", options=()):
-        folded = output_of(WICK, "export", "-f", "folded", "--kernel", "--weight=samples", *options, path)
+    def read(cls, path, stderr="", more=()):
+        folded = output_of(WICK, "export", "-ffolded", "--kernel", "--weight=samples", *more, path)
         return cls.parse(output_of(WICK, "info", "--json", path), folded, stderr)
 
     def through(self, name):

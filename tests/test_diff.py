@@ -79,7 +79,7 @@ def test_graph_as_a_page(browser):
     assert diff(BEFORE, AFTER, "-o", "diff.html").returncode == 0
     browser.get(Path("diff.html").resolve().as_uri())
     browser.find_element("css selector", "#search").send_keys("er$")
-    assert browser.find_element("css selector", "#matched").text == "Matched: 2 frames"
+    assert browser.find_element("css selector", "#details").text == "Matched: 2 frames"
     assert browser.get_log("browser") == []
 
 
@@ -91,6 +91,12 @@ def test_recordings(build):
     record("sleep", "0.05", options=["-e", "wall"])
     assert "cannot be compared" in run(WICK, "diff", RECORDING, "profile.wick").stderr
     assert "nothing to compare" in run(WICK, "diff", RECORDING, RECORDING, "--focus=^$").stderr
+
+
+def test_counts_that_are_nanoseconds_are_not_taken_for_samples():
+    before = {f"main;f{rank}": 4000321 * rank for rank in range(1, 12)}
+    assert diff(before, {**before, "main;f3": 4000321 * 6}, "--fail-above", 1).returncode == 0
+    assert diff(before, {**before, "main;f3": 4000321 * 300}, "--fail-above", 1).returncode == 1
 
 
 def test_a_recording_and_its_folded_text_are_the_same():

@@ -93,6 +93,11 @@ def test_flame_takes_stdin(how):
     assert "parse (30 samples" in Path("out.svg").read_text()
 
 
+def test_flame_writes_the_svg_that_stdout_leads_to():
+    output_of("sh", "-c", f"{WICK} flame > out.svg", input=CLEAN)
+    assert "parse (30 samples" in Path("out.svg").read_text()
+
+
 def test_flame_does_not_wait_on_a_pipe_that_it_has_inherited():
     Path("profile.wick").write_bytes(RECORDING.read_bytes())
     with subprocess.Popen([WICK, "flame", "-o", "out.svg"], stdin=subprocess.PIPE) as wick:

@@ -11,12 +11,13 @@ from harness import MAIN, THREAD
 SCRIPT = """
 user="/bin/setpriv --reuid=1000 --regid=1000 --clear-groups"
 capable="$user --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon"
+record="wick record -F 250"
 set_() { sysctl -qw kernel.perf_event_paranoid=$1 kernel.kptr_restrict=$2; }
 
 for paranoid in 1 2 3; do
     set_ $paranoid 0
     for engine in auto bpf perf ptrace; do
-        case_ "launch $engine $paranoid" $user wick record -F 250 --engine $engine -- frames in_kernel
+        case_ "launch $engine $paranoid" $user $record --engine $engine -- frames in_kernel
     done
     case_ "capable $paranoid" $capable wick record -F 250 -- frames in_kernel
     case_ "doctor $paranoid" $user wick doctor
@@ -59,7 +60,8 @@ for engine in bpf perf; do
     all="wick record -a -F 499 --engine $engine"
     case_ "quiet $engine" $all -d .5
     case_ "idle $engine" $all -d 2 --idle
-    case_ "threads $engine" $all -- sh -c 'dd if=/dev/zero of=/dev/ram0 bs=1M count=64; sync; tasks thread_storm'
+    case_ "threads $engine" $all -- \\
+        sh -c 'dd if=/dev/zero of=/dev/ram0 bs=1M count=64; sync; tasks thread_storm'
     case_ "wall $engine" $all -e wall -- sleep 1
 done
 

@@ -8,7 +8,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import MAIN, PROGRAMS, STOP_WICK, WAKE_WICK, WICK, Recording, needs_root, output_of, record, run, wait_until
+from harness import MAIN, PROGRAMS, STOP_WICK, WAKE_WICK, WICK, Recording
+from harness import needs_root, output_of, record, run, wait_until
 
 pytestmark = needs_root
 
@@ -85,7 +86,7 @@ def test_debug_file_names_an_old_recording(program, keeps_binary):
     assert recording.count("app::") == 0
     if not keeps_binary:
         Path("program").unlink()
-    Recording.read("profile.wick", options=["--debug-dir", "debug"]).assert_chain(INLINED)
+    Recording.read("profile.wick", more=["--debug-dir", "debug"]).assert_chain(INLINED)
 
 
 def test_mini_debug_info(build):

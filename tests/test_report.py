@@ -62,6 +62,7 @@ def test_callers():
         "10.00%   b",
         "10.00%    main",
     ]
+    assert report("--callers", "f()", path="in") == report("--callers", "f", path="in")
     assert "no sample has a function h" in run(WICK, "report", "--callers", "h", "in").stderr
 
 
@@ -109,7 +110,7 @@ def test_fits_the_terminal(command, columns):
     coloured = on_terminal(columns, *command, "in")
     plain = on_terminal(columns, *command, "in", NO_COLOR="1")
     assert "\x1b[" in coloured and re.sub("\x1b\\[\\d*m", "", coloured) == plain
-    assert "std::map<>" in plain or columns < 80
+    assert "find()" in plain
     for line in plain.splitlines():
         assert sum(1 + (unicodedata.east_asian_width(each) == "W") for each in line) <= columns
     piped = output_of(WICK, *command, "in")
@@ -155,7 +156,7 @@ def test_time_shortens_a_wait(build):
         (["--event", "cycles"], 1, "there is no event cycles: it has cpu"),
         (["--focus", "("], 2, "--focus: "),
         (["--time", "3"], 2, "--time takes seconds"),
-        (["--time", "3..1"], 2, "ends before it starts"),
+        (["--time", "3..1"], 2, "must end after it starts"),
         (["--tree", "--asm", "f"], 2, "give only one of"),
         (["--by", "colour"], 2, "it takes function, file"),
     ],

@@ -129,5 +129,5 @@ def test_zoom_and_search_in_a_browser(browser):
     assert width(parsing) == pytest.approx(590, abs=1) and find(drawing + " text").text == hostile
 
     find("#search").send_keys("^(parse|lex)$")
-    assert find("#matched").text == "Matched: 50.00% of the whole profile"
+    assert find("#details").text == "Matched: 50.00% of the whole profile"
     assert browser.get_log("browser") == []

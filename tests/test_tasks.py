@@ -3,7 +3,8 @@
 import shutil
 
 import pytest
-from harness import MAIN, STOP_WICK, THREAD, WAKE_WICK, WICK, Recording, needs_root, output_of, record, run
+from harness import MAIN, STOP_WICK, THREAD, WAKE_WICK, WICK, Recording
+from harness import needs_root, output_of, record, run
 
 pytestmark = needs_root
 

@@ -101,6 +101,10 @@ def test_ctrl_z_and_back(terminal, serve):
     terminal.press("C-z")
     wait_until(lambda: set(task_states(wick)) == {"T"})
     terminal.expect_restored()
+    terminal.press("bg", "Enter")
+    wait_until(lambda: "T" not in task_states(wick))
+    time.sleep(0.3)
+    assert "q quit" not in terminal.text()
     terminal.press("fg", "Enter")
     terminal.expect("q quit")
     terminal.press("q")
@@ -116,6 +120,15 @@ def test_a_command_keeps_off_the_screen(terminal, build):
     terminal.expect(r"^hello0\n(.*\n)*.*%  +waits +burn\n(.*\n)*status 0")
     terminal.expect_restored()
     assert not Path("profile.wick").exists()
+
+
+@needs_ptrace
+def test_terminal_of_an_unknown_kind(terminal, serve):
+    terminal.press("export TERM=dumb", "Enter")
+    terminal.start(f"-p {serve().pid}")
+    terminal.press("q")
+    terminal.expect("status 0")
+    terminal.expect_restored()
 
 
 def test_needs_a_terminal():

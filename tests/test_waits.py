@@ -55,5 +55,6 @@ def test_threads_that_sleep_throughout(serve, engine):
     recording = engine.attach("-e", "off-cpu", "-p", serve(SPINNERS=0).pid, "-d", 1.2)
     recording.assert_whole()
     duration = recording.info["duration_ns"]
-    assert values().count(rf"{THREAD};sleeper;pause;\[sleeping\]") == pytest.approx(3 * duration, 0.05)
+    asleep = values().count(rf"{THREAD};sleeper;pause;\[sleeping\]")
+    assert asleep == pytest.approx(3 * duration, 0.05)
     assert values().count(f"{MAIN};server;wait_for_input;read") == pytest.approx(duration, 0.05)

@@ -33,6 +33,7 @@ viewer_sources = files(
   'parts/toolbar.ts',
   'parts/tooltip.ts',
   'remember.ts',
+  'shorten.ts',
   'state.ts',
   'styles/page.css',
   'styles/stage.css',

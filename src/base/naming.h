@@ -24,9 +24,9 @@ static inline bool is_name_by_address(const char *name, const char *path)
     return strncmp(name, file_name(path), length) == 0 && g_str_has_prefix(name + length, "+0x");
 }
 
-/* Whether `name` is the function that a user has asked for, who may leave out its parameters. */
-static inline bool name_is_function(const char *name, const char *wanted)
-{
-    size_t length = strlen(wanted);
-    return strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '(');
-}
+/* "std::map<K, V>::find(K const&)" becomes "std::map<>::find()". A new string. */
+char *name_without_arguments(const char *name);
+
+/* Whether `name` is the function that a user has asked for, perhaps in that form or with no
+ * parameters. */
+bool name_is_function(const char *name, const char *wanted);

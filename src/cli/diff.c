@@ -25,6 +25,9 @@ static bool check_request(struct request *request, const struct operands *operan
         return fail(error, "it takes two files: the profile before, and the one after");
     if (g_str_equal(operands->words[0], "-") && g_str_equal(operands->words[1], "-"))
         return fail(error, "only one of the two can be stdin");
+    if (request->picture.is_reversed && (!request->picture.path || request->limit != NO_LIMIT))
+        return fail(error,
+                    "--reverse is for a graph, with -o, and not for a table or --fail-above");
     if (!(request->limit >= 0))
         return fail(error, "--fail-above takes a percentage of 0 or more");
     return picture_finish(&request->picture, error);
@@ -40,16 +43,19 @@ static struct profile *load(struct input *input, const char *path, GError **erro
     input->path = path;
     owned(profile) profile = input_load(input, error);
     if (profile && !profile->samples->len)
-        fail(error, "%s has no samples, so there is nothing to compare", path);
+        fail(error, "%s has no samples%s, so there is nothing to compare", path,
+             filter_is_set(&input->filters.filter) ? " that pass the filters" : "");
     return *error ? NULL : g_steal_pointer(&profile);
 }
 
-/* Counts from text are compared with a recording's count of samples, and else time with time. */
+/* Text has a frame for each thread, and is compared with whichever of a recording's weights it
+ * holds. */
 static struct calltree *make_tree(struct profile *profile, const struct profile *other,
                                   const struct request *request)
 {
     struct calltree_options options = {
-        .weighing = other->is_aggregate ? WEIGH_AUTOMATICALLY : WEIGH_VALUE,
+        .weighing =
+            other->is_aggregate && !profile_guess_quantum(other) ? WEIGH_SAMPLES : WEIGH_VALUE,
         .thread_label = other->is_aggregate ? LABEL_NAME : LABEL_NONE,
         .is_reversed = request->picture.is_reversed};
     return calltree_new(profile, &options);

@@ -57,7 +57,7 @@ static bool parse_time(const char *text, struct span *time, GError **error)
     if (g_strv_length(ends) != 2 || !parse_seconds(ends[0], &time->start) ||
         !parse_seconds(ends[1], &time->end))
         return fail(error, "--time takes seconds from the start, as in 1.5..3, ..3 or 1.5..");
-    return time->start < time->end || fail(error, "--time %s ends before it starts", text);
+    return time->start < time->end || fail(error, "--time %s must end after it starts", text);
 }
 
 bool filters_finish(struct filters *filters, GError **error)

@@ -95,11 +95,18 @@ static int draw_file(const struct input *input, const struct request *request, b
     return EXIT_SUCCESS;
 }
 
+/* flamegraph.pl's users send stdout to the file that they want. */
+static bool is_stdout_a_graph(void)
+{
+    g_autofree char *path = g_file_read_link("/proc/self/fd/1", NULL);
+    return path && g_str_has_suffix(path, ".svg");
+}
+
 static bool check_request(struct request *request, GError **error)
 {
     struct picture *picture = &request->picture;
     if (!picture->path)
-        picture->path = g_strdup(DEFAULT_GRAPH);
+        picture->path = g_strdup(is_stdout_a_graph() ? "-" : DEFAULT_GRAPH);
     if (request->with_source && !picture_is_page(picture))
         return fail(error, "--with-source is for a page, whose name ends in .html");
     if (picture->is_reversed && (request->is_in_time || request->is_in_order))

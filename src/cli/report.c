@@ -30,6 +30,8 @@ static bool check_request(struct request *request, GError **error)
     if (!cli_choose("--by", request->by, groupings, &grouping, error))
         return false;
     request->grouping = (enum grouping)grouping;
+    if (request->options.min_percent != report_options_for_stdout().min_percent)
+        request->options.height = G_MAXUINT;
     if (!(request->options.min_percent >= 0 && request->options.min_percent <= 100))
         return fail(error, "--min-percent must be from 0 to 100");
     /* A tree can have threads or processes at its top. */
@@ -57,8 +59,10 @@ static bool write_report(FILE *out, struct profile *profile, const struct input 
                          const struct request *request, GError **error)
 {
     const struct report_options *options = &request->options;
+    if ((request->source || request->assembly) && profile->is_aggregate)
+        return fail(error, "--source and --asm need a recording: folded stacks have only names");
     if (request->source)
-        return source_write(out, profile, request->source, error);
+        return source_write(out, profile, request->source, options, error);
     if (request->grouping && profile->is_aggregate)
         return fail(error, "--by %s needs a recording: folded stacks have only names", request->by);
 

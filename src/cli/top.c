@@ -14,6 +14,7 @@
 
 enum {
     DEFAULT_WINDOW = 10,
+    CLOSING_ROWS = 8,
     STREAMS = 3,
 };
 
@@ -121,8 +122,9 @@ static int keep_watch(struct watch *watch, struct target *target)
 
     const struct calltree *tree = recorded.profile ? top_last_tree(watch->top) : NULL;
     struct report_options options = report_options_for_stdout();
+    options.height = CLOSING_ROWS;
     if (tree && tree->nodes->total && !target->is_quiet)
-        report_write_hottest(stdout, tree, &options);
+        report_write_functions(stdout, tree, &options);
     return status;
 }
 

@@ -225,7 +225,9 @@ static void add_samples(struct builder *builder, struct calltree *tree)
             ? profile_string(profile, profile_event(profile, sample_at(builder, 0)->event)->unit)
             : "samples";
     tree->quantum = tree->scale = profile->weight_scale;
-    if (by_value && !profile->is_aggregate)
+    if (profile->is_aggregate)
+        tree->quantum = MAX(profile_guess_quantum(profile), tree->scale);
+    else if (by_value)
         tree->quantum = typical_weight(builder);
     for (guint i = 0; i < builder->samples->len; i++) {
         const struct sample *sample = sample_at(builder, i);

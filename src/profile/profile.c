@@ -2,6 +2,7 @@
 
 #include "base/inert.h"
 #include "base/naming.h"
+#include "base/search.h"
 
 struct profile *profile_new(void)
 {
@@ -130,4 +131,24 @@ const struct event *profile_main_event(const struct profile *profile)
 bool profile_is_of_time(const struct profile *profile)
 {
     return g_str_equal(profile_string(profile, profile_main_event(profile)->unit), "nanoseconds");
+}
+
+/* Most distinct stacks are seen once or twice, so the lightest quarter shows what one sample
+ * weighs. */
+u64 profile_guess_quantum(const struct profile *profile)
+{
+    enum {
+        FEWEST_LINES = 8,
+        LIGHTEST_VALUE = 100000
+    };
+    guint count = profile->samples->len, light = 0;
+    for (guint i = 0; i < count; i++)
+        light += profile_sample(profile, i)->weight / profile->weight_scale < LIGHTEST_VALUE;
+    if (count < FEWEST_LINES || light > count / 2)
+        return 0;
+    g_autoptr(GArray) weights = g_array_new(false, false, sizeof(u64));
+    for (guint i = 0; i < count; i++)
+        g_array_append_vals(weights, &profile_sample(profile, i)->weight, 1);
+    array_sort_by_address(weights);
+    return g_array_index(weights, u64, MAX(count / 4, light));
 }

@@ -3,7 +3,9 @@
 #include "views/text.h"
 
 enum {
-    NUMBERS_WIDTH = 4 * 11 + 10,
+    NUMBER_WIDTH = 11,
+    VERDICT_WIDTH = 10,
+    WIDE = 100,      /* columns, from which both values are shown */
     NOISE_SHOWN = 5, /* on a terminal */
 };
 
@@ -73,11 +75,13 @@ static void put_row(FILE *out, const struct difference *difference,
                     const struct changed_node *function, const struct report_options *options)
 {
     put_change(out, difference, function->self, options);
-    fprintf(out, "%10s %10s ", format_side(difference, function->self.before).text,
-            format_side(difference, function->self.after).text);
+    if (options->width >= WIDE)
+        fprintf(out, "%10s %10s ", format_side(difference, function->self.before).text,
+                format_side(difference, function->self.after).text);
     put_change(out, difference, function->total, options);
     fprintf(out, " %-8s ", verdict_on(difference, function));
-    report_put_name(out, changed_name(function), NUMBERS_WIDTH, options);
+    report_put_name(out, changed_name(function),
+                    (options->width >= WIDE ? 4 : 2) * NUMBER_WIDTH + VERDICT_WIDTH, options);
 }
 
 static bool is_large(const struct difference *difference, const struct changed_node *function,
@@ -94,8 +98,9 @@ void changes_write(FILE *out, const struct difference *difference,
     g_autofree char *headline = changes_headline(difference);
     report_put_line(out, headline, options);
     putc('\n', out);
-    put_inked(out, options->has_colour, INK_HEADING, "%10s %10s %10s %10s  %-8s %s\n", "self",
-              "before", "after", "total", "change", "function");
+    put_inked(out, options->has_colour, INK_HEADING, "%10s %s%10s  %-8s %s\n", "self",
+              options->width >= WIDE ? "    before      after " : "", "total", "change",
+              "function");
 
     g_autoptr(GArray) functions = difference_functions(difference);
     g_autoptr(GPtrArray) noise = g_ptr_array_new();

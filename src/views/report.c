@@ -4,7 +4,7 @@
 #include "views/text.h"
 
 enum {
-    HOTTEST = 8,
+    OTHER_ROWS = 6, /* on a screen, beside those of functions */
     FILE_WIDTH_MAX = 24,
     NAME_WIDTH_MIN = 30, /* for the sake of which files and indentation give way */
 };
@@ -13,8 +13,9 @@ struct report_options report_options_for_stdout(void)
 {
     unsigned rows = 0, columns = 0;
     if (!terminal_size(STDOUT_FILENO, &rows, &columns))
-        return (struct report_options){SIZE_MAX, false, 0};
-    return (struct report_options){columns, terminal_takes_colour(), 0.5};
+        return (struct report_options){SIZE_MAX, G_MAXUINT, false, 0};
+    return (struct report_options){columns, MAX(rows, 2 * OTHER_ROWS) - OTHER_ROWS,
+                                   terminal_takes_colour(), 0.5};
 }
 
 void report_put_line(FILE *out, const char *text, const struct report_options *options)
@@ -69,8 +70,8 @@ static size_t measure_files(const struct calltree *tree, const GArray *functions
     return widest && width >= sizeof "file " ? width : 0;
 }
 
-/* Those beyond `limit` are added up in one last row, as are those that are too small. */
-static void write_functions(FILE *out, const struct calltree *tree, guint limit,
+/* Those that do not fit are added up in one last row, as are those that are too small. */
+void report_write_functions(FILE *out, const struct calltree *tree,
                             const struct report_options *options)
 {
     g_autoptr(GArray) functions = calltree_functions(tree, tree->nodes);
@@ -81,7 +82,7 @@ static void write_functions(FILE *out, const struct calltree *tree, guint limit,
     for (guint i = 0; i < functions->len; i++) {
         const struct function_weight *function =
             &g_array_index(functions, struct function_weight, i);
-        if (i >= limit || !is_shown(tree, function->total, options)) {
+        if (i >= options->height || !is_shown(tree, function->total, options)) {
             left_out += function->self;
             continue;
         }
@@ -101,18 +102,6 @@ static void write_functions(FILE *out, const struct calltree *tree, guint limit,
         report_put_name(out, left_out ? "(the rest)" : "(no frames)",
                         2UL * PERCENT_WIDTH + file_width, options);
     }
-}
-
-void report_write_functions(FILE *out, const struct calltree *tree,
-                            const struct report_options *options)
-{
-    write_functions(out, tree, G_MAXUINT, options);
-}
-
-void report_write_hottest(FILE *out, const struct calltree *tree,
-                          const struct report_options *options)
-{
-    write_functions(out, tree, HOTTEST, options);
 }
 
 static int compare_totals(const void *left, const void *right)

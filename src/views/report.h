@@ -5,6 +5,7 @@
 
 struct report_options {
     size_t width; /* that no line may exceed; SIZE_MAX for none */
+    guint height; /* the most functions to list */
     bool has_colour;
     double min_percent; /* of the total, below which a row is left out */
 };
@@ -16,10 +17,6 @@ struct report_options report_options_for_stdout(void);
 /* Functions by their own weight. */
 void report_write_functions(FILE *out, const struct calltree *tree,
                             const struct report_options *options);
-
-/* Only the first few of them. */
-void report_write_hottest(FILE *out, const struct calltree *tree,
-                          const struct report_options *options);
 
 /* The call tree, indented, each function's heaviest callee first. */
 void report_write_tree(FILE *out, const struct calltree *tree,

@@ -1,6 +1,10 @@
 #include "views/source.h"
 
+#include <sys/stat.h>
+
+#include "base/clock.h"
 #include "views/source_text.h"
+#include "views/text.h"
 
 struct line_key {
     u32 file, line;
@@ -11,12 +15,6 @@ struct line_weight {
     u64 self, total;
     u32 last_stack;
 };
-
-static bool is_function(const char *name, const char *wanted)
-{
-    size_t length = strlen(wanted);
-    return strncmp(name, wanted, length) == 0 && (!name[length] || name[length] == '(');
-}
 
 struct tally {
     const struct profile *profile;
@@ -30,7 +28,8 @@ static void add_stack(struct tally *tally, u32 leaf, u64 weight)
 {
     const struct profile *profile = tally->profile;
     bool is_innermost = true;
-    for (u32 stack = leaf; stack; stack = profile_stack(profile, stack)->caller) {
+    for (u32 stack = profile_is_wait(profile, leaf) ? profile_stack(profile, leaf)->caller : leaf;
+         stack; stack = profile_stack(profile, stack)->caller) {
         for (u32 id = profile_frame_of(profile, profile_stack(profile, stack)->location); id;
              id = profile_frame(profile, id)->inlined_into, is_innermost = false) {
             struct line_key key = {profile_frame(profile, id)->file,
@@ -56,9 +55,16 @@ static int compare_lines(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static void put_lines(FILE *out, const struct profile *profile, const GArray *lines, u64 whole)
+static bool is_newer_than(const char *path, const struct profile *profile)
 {
-    fprintf(out, "%7s  %7s  %6s\n", "self", "total", "line");
+    struct stat status;
+    return stat(path, &status) == 0 && nanoseconds_of(status.st_mtim) > profile->facts.start_time;
+}
+
+static void put_lines(FILE *out, const struct profile *profile, const GArray *lines, u64 whole,
+                      const struct report_options *options)
+{
+    put_inked(out, options->has_colour, INK_HEADING, "%7s  %7s  %6s\n", "self", "total", "line");
     owned(source_text) source = NULL;
     for (guint i = 0, file = 0; i < lines->len; i++) {
         const struct line_weight *line = &g_array_index(lines, struct line_weight, i);
@@ -66,27 +72,33 @@ static void put_lines(FILE *out, const struct profile *profile, const GArray *li
             const char *path = profile_string(profile, file = line->key.file);
             g_clear_pointer(&source, source_text_free);
             source = source_text_open(path);
-            fprintf(out, "%s\n", path);
+            report_put_name(out, path, 0, options);
+            if (is_newer_than(path, profile))
+                report_put_line(out, "(changed since the recording: its lines may have moved)",
+                                options);
         }
-        fprintf(out, "%6.2f%%  %6.2f%%  %6u", 100.0 * (double)line->self / (double)whole,
-                100.0 * (double)line->total / (double)whole, line->key.line);
+        report_put_percent(out, line->self, whole, options);
+        report_put_percent(out, line->total, whole, options);
         g_autofree char *text = source_text_line(source, line->key.line);
-        fprintf(out, "%s%s\n", text && *text ? "  " : "", text ? text : "");
+        g_autofree char *rest =
+            g_strdup_printf("%6u%s%s", line->key.line, text && *text ? "  " : "", text ? text : "");
+        put_clipped(out, rest, options->width - MIN(options->width, 2UL * PERCENT_WIDTH),
+                    put_plain);
+        putc('\n', out);
     }
 }
 
-bool source_write(FILE *out, const struct profile *profile, const char *function, GError **error)
+bool source_write(FILE *out, const struct profile *profile, const char *function,
+                  const struct report_options *options, GError **error)
 {
     g_autofree bool *is_wanted = g_new0(bool, profile->frames.count);
     for (u32 id = 1; id < profile->frames.count; id++)
         is_wanted[id] =
-            is_function(profile_string(profile, profile_frame(profile, id)->name), function);
-    g_autofree u64 *weights = g_new0(u64, profile->stacks.count);
+            name_is_function(profile_string(profile, profile_frame(profile, id)->name), function);
+    g_autofree u64 *weights = profile_weigh_stacks(profile);
     u64 whole = 0;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        weights[profile_sample(profile, i)->stack] += profile_sample(profile, i)->weight;
-        whole += profile_sample(profile, i)->weight;
-    }
+    for (u32 id = 0; id < profile->stacks.count; id++)
+        whole += weights[id];
 
     g_autoptr(GArray) lines = g_array_new(false, true, sizeof(struct line_weight));
     struct tally tally = {.profile = profile, .is_wanted = is_wanted, .lines = lines};
@@ -101,6 +113,6 @@ bool source_write(FILE *out, const struct profile *profile, const char *function
         return fail(error, "%s has no source lines: build it with -g, or install its debug file",
                     function);
     g_array_sort(lines, compare_lines);
-    put_lines(out, profile, lines, whole);
+    put_lines(out, profile, lines, whole, options);
     return true;
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "views/report.h"
 
 /*
  * `function` is a whole name, or one without its parameters. It fails if there are no such lines.
  */
-bool source_write(FILE *out, const struct profile *profile, const char *function, GError **error);
+bool source_write(FILE *out, const struct profile *profile, const char *function,
+                  const struct report_options *options, GError **error);

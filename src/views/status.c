@@ -21,13 +21,13 @@ struct status {
     struct helper guard;
 };
 
-bool terminal_size(int fd, unsigned *rows, unsigned *columns)
+bool terminal_size(int fd, unsigned *height, unsigned *width)
 {
     struct winsize size;
     if (ioctl(fd, TIOCGWINSZ, &size) != 0)
         return false;
-    *rows = size.ws_row ? size.ws_row : 24;
-    *columns = size.ws_col ? size.ws_col : 80;
+    *height = size.ws_row ? size.ws_row : 24;
+    *width = size.ws_col ? size.ws_col : 80;
     return true;
 }
 

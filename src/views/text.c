@@ -134,44 +134,18 @@ size_t put_clipped(FILE *out, const char *text, size_t width, text_writer *put)
     return used + dots;
 }
 
-static bool follows_operator(const GString *text)
-{
-    size_t length = text->len;
-    while (length && strchr("<>-=", text->str[length - 1]))
-        length--;
-    return length >= 8 && strncmp(text->str + length - 8, "operator", 8) == 0;
-}
-
-/* "std::map<K, V>::find(K const&)" becomes "std::map<>::find()". NULL if the brackets do not pair.
- */
-static char *without_arguments(const char *name)
-{
-    static const char anonymous[] = "(anonymous namespace)::";
-    g_autoptr(GString) brief = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at && depth >= 0; at++) {
-        if (g_str_has_prefix(at, anonymous)) {
-            at += strlen(anonymous) - 1;
-            continue;
-        }
-        bool is_operator = !depth && (*at == '<' || *at == '>') && follows_operator(brief);
-        /* A Rust name may start with the type that it belongs to, and a Go one has its receiver. */
-        bool opens = !is_operator && (*at == '<' || *at == '(');
-        if (opens && !depth && (at == name || at[-1] == '.'))
-            return NULL;
-        depth -= !is_operator && ((*at == '>' && at > name && at[-1] != '-') || *at == ')');
-        if (!depth)
-            g_string_append_c(brief, *at);
-        depth += opens;
-    }
-    return depth ? NULL : g_strdup(brief->str);
-}
-
 size_t put_function(FILE *out, const char *name, size_t width, text_writer *put)
 {
-    g_autofree char *brief =
-        fits(name, width) || !strpbrk(name, "<(") ? NULL : without_arguments(name);
-    return put_clipped(out, brief ? brief : name, width, put);
+    if (fits(name, width))
+        return put_clipped(out, name, width, put);
+    g_autofree char *brief = name_without_arguments(name);
+    const char *rest = brief, *end = brief + strcspn(brief, " (");
+    for (const char *at = brief;
+         at < end && !fits(rest, width - (rest > brief ? 2 : 0)) && width > 4; at++)
+        rest = *at == '/' ? at + 1 : g_str_has_prefix(at, "::") ? at + 2 : rest;
+    size_t dots = rest > brief ? 2 : 0;
+    put(out, "..", dots);
+    return dots + put_clipped(out, rest, width - dots, put);
 }
 
 void put_plain(FILE *out, const char *text, size_t length)

@@ -44,7 +44,7 @@ size_t text_width(const char *text);
  */
 size_t put_clipped(FILE *out, const char *text, size_t width, text_writer *put);
 
-/* The same, but parameters and template arguments are the first to be left out. */
+/* The same, but parameters and template arguments are the first to be left out, and then scopes. */
 size_t put_function(FILE *out, const char *name, size_t width, text_writer *put);
 
 enum ink {

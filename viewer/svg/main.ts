@@ -1,8 +1,11 @@
 // What makes the SVG zoom and search. src/views/svg/write.c writes the markup that it reads.
 
+import { shorten } from "../shorten";
+
 const SVG = "http://www.w3.org/2000/svg";
 const MARGIN = 10;
 const PADDING = 3;
+const BAR = 30;
 const MATCH_FILL = "#e64de6";
 
 interface Box {
@@ -22,7 +25,7 @@ function find<T extends Element>(parent: ParentNode, selector: string): T {
   return parent.querySelector(selector) as T;
 }
 
-function add(parent: Element, tag: string, attributes: Record<string, string | number>): SVGElement {
+function add(parent: Element, tag: string, attributes: Record<string, unknown>): SVGElement {
   const element = document.createElementNS(SVG, tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
   return parent.appendChild(element);
@@ -49,16 +52,24 @@ const tracks = Array.from(frames.children, (track) =>
 );
 const boxes = new Map(tracks.flat().map((box) => [box.group, box]));
 
-const right = { x: width - MARGIN, "text-anchor": "end" };
-const details = add(image, "text", { id: "details", x: MARGIN, y: height - 10 });
-const matched = add(image, "text", { id: "matched", ...right, y: 58, fill: "#a0a" });
-const reset = add(image, "text", { id: "reset", ...right, x: width - 220, y: 39, fill: "#05a" });
+// These stay in view, however far a deep graph is scrolled.
+const bar = add(image, "g", { id: "bar" });
+add(bar, "path", { d: `M0 0H${width}V${BAR}H0z`, fill: "#fff" });
+const right = { y: 19, "text-anchor": "end" };
+const details = add(bar, "text", { id: "details", x: MARGIN, y: 19 });
+const reset = add(bar, "text", { id: "reset", ...right, x: width - 180, fill: "#05a" });
+let verdict = "";
 const field = document.createElementNS("http://www.w3.org/1999/xhtml", "input") as HTMLInputElement;
 
 function clip(text: string, pixels: number, size: number): string {
   const room = Math.floor(pixels / (size * 0.602));
   if (room < 3) return "";
   return text.length <= room ? text : `${text.slice(0, room - 2)}..`;
+}
+
+function labelFor(name: string, pixels: number): string {
+  const whole = clip(name, pixels, fontSize);
+  return whole === name || !whole ? whole : clip(shorten(name) || name, pixels, fontSize);
 }
 
 function place(box: Box, start: number, end: number): void {
@@ -70,7 +81,7 @@ function place(box: Box, start: number, end: number): void {
   box.rect.setAttribute("x", x.toFixed(2));
   box.rect.setAttribute("width", (pixels > 2 ? pixels - 0.5 : pixels).toFixed(2));
   const isWhole = end - start === axisLength;
-  const text = isWhole ? box.firstLabel : clip(box.name, pixels - 2 * PADDING, fontSize);
+  const text = isWhole ? box.firstLabel : labelFor(box.name, pixels - 2 * PADDING);
   if (text && !box.label) {
     const y = box.rect.y.baseVal.value + (box.rect.height.baseVal.value + fontSize * 0.7) / 2;
     box.label = add(box.group, "text", { y }) as SVGTextElement;
@@ -101,7 +112,7 @@ function coverage(found: Box[]): number {
 function matcherFor(pattern: string): (name: string) => boolean {
   try {
     const expression = new RegExp(pattern, pattern === pattern.toLowerCase() ? "i" : "");
-    return (name) => pattern !== "" && expression.test(name);
+    return (name) => pattern !== "" && (expression.test(name) || name.includes(pattern));
   } catch {
     return (name) => name.includes(pattern);
   }
@@ -116,7 +127,14 @@ function search(pattern: string): void {
   const share = ((100 * covered) / Number(frames.dataset.total)).toFixed(2);
   const whole = frames.dataset.whole;
   const result = whole ? `${share}% of ${whole}` : `${found.flat().length} frames`;
-  matched.textContent = pattern ? `Matched: ${result}` : "";
+  verdict = pattern ? `Matched: ${result}` : "";
+  details.textContent = verdict;
+}
+
+function placeBar(): void {
+  const { top, height: shown } = image.getBoundingClientRect();
+  const bottom = Math.min(((innerHeight - top) * height) / shown, height);
+  bar.setAttribute("transform", `translate(0 ${bottom - BAR})`);
 }
 
 function boxAt(event: Event): Box | undefined {
@@ -128,7 +146,7 @@ function onKey(event: KeyboardEvent): void {
     search((field.value = ""));
     zoom(0, axisLength);
     field.blur();
-  } else if ((event.key === "/" && event.target !== field) || (event.ctrlKey && event.key === "f")) {
+  } else if (event.ctrlKey ? event.key === "f" : event.key === "/" && event.target !== field) {
     event.preventDefault();
     field.focus();
   }
@@ -138,7 +156,7 @@ field.id = "search";
 field.placeholder = "Search (/)";
 field.style.cssText = "width:100%;box-sizing:border-box;font:inherit";
 field.addEventListener("input", () => search(field.value));
-add(image, "foreignObject", { x: width - MARGIN - 200, y: 25, width: 200, height: 22 }).append(field);
+add(bar, "foreignObject", { x: width - 170, y: 4, width: 160, height: 22 }).append(field);
 frames.style.cursor = reset.style.cursor = "pointer";
 reset.addEventListener("click", () => zoom(0, axisLength));
 frames.addEventListener("click", (event) => {
@@ -146,8 +164,12 @@ frames.addEventListener("click", (event) => {
   if (box) zoom(box.start, box.end);
 });
 frames.addEventListener("mouseover", (event) => {
-  details.textContent = clip(boxAt(event)?.tooltip ?? "", width - 2 * MARGIN, 11.5);
+  details.textContent = clip(boxAt(event)?.tooltip ?? "", width - 270, 11.5);
 });
+frames.addEventListener("mouseleave", () => (details.textContent = verdict));
+addEventListener("scroll", placeBar);
+addEventListener("resize", placeBar);
+placeBar();
+// The roots of a graph that grows upwards are at its foot.
+if (tracks.length === 1 && tracks[0][0].rect.y.baseVal.value > innerHeight) scrollTo(0, 1e9);
 addEventListener("keydown", onKey);
-
-export {};

@@ -1,6 +1,7 @@
 svg_script = custom_target(
   'svg.js',
   input: 'main.ts',
+  depend_files: files('../shorten.ts'),
   output: 'svg.js',
   command: [
     find_program('esbuild'), '@INPUT@', '--bundle', '--minify', '--target=es2020',

@@ -1,7 +1,7 @@
 /* The page is the viewer, a JSON object and columns of numbers. See viewer/model/data.ts. */
 #include "views/page/page.h"
 
-#include "views/graph.h"
+#include "views/kinds.h"
 #include "views/page/columns.h"
 #include "views/page/excerpts.h"
 #include "views/summary.h"

@@ -1,6 +1,6 @@
 #include "views/svg/drawing.h"
 
-#include "views/graph.h"
+#include "views/kinds.h"
 #include "views/svg/palette.h"
 
 struct drawing *drawing_new(const struct drawing_options *options, const struct calltree *tree)

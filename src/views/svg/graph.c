@@ -5,7 +5,8 @@ struct drawing *draw_graph(const struct calltree *tree, const struct drawing_opt
 {
     struct drawing *drawing = drawing_new(options, tree);
     drawing->length = drawing->total = tree->nodes->total;
-    drawing->explanation = NO_SAMPLES;
+    drawing->explanation =
+        tree->nodes->total ? "No frame is wide enough to show: lower --minwidth." : NO_SAMPLES;
     drawing->whole = "the whole profile";
     g_autofree u64 *next_start = g_new0(u64, tree->max_depth + 2);
     for (const struct node *node = tree->nodes; node < tree->nodes + tree->count;) {

@@ -1,6 +1,6 @@
 #include "views/svg/palette.h"
 
-#include "views/graph.h"
+#include "views/kinds.h"
 
 const char *const palette_names[] = {"kinds", "java",   "js",     "perl",   "hot",   "mem",
                                      "io",    "wakeup", "chain",  "red",    "green", "blue",

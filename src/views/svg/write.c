@@ -61,7 +61,8 @@ static void put_axis(FILE *out, const struct drawing *drawing, const struct layo
         step = i % 3 == 1 ? step / 2 * 5 : step * 2;
     fputs("<g id=\"axis\" fill=\"#555\" font-size=\"10\">\n", out);
     u64 start = drawing->axis_start;
-    for (u64 time = (start + step - 1) / step * step; time - start < drawing->length;
+    for (u64 time = (start + step - 1) / step * step;
+         (double)(time - start) * layout->scale < drawing->options->width - SPACING / 2.0;
          time += step) {
         double x = DRAWING_MARGIN + (double)(time - start) * layout->scale;
         fprintf(

@@ -153,8 +153,7 @@ void paint(const struct scene *scene, const struct captions *captions)
         paint_list(scene, HEADER_ROWS, list_rows);
         paint_graph(scene, HEADER_ROWS + list_rows, body - list_rows);
     } else {
-        put_row(HEADER_ROWS + 1, A_NORMAL,
-                "No samples: the target is hardly running (-e wall shows waiting too).");
+        put_row(HEADER_ROWS + 1, A_NORMAL, captions->explanation);
     }
     put_row(LINES - 1, A_REVERSE, captions->footer);
     refresh();

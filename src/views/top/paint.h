@@ -7,6 +7,7 @@ struct captions {
     const char *title, *headline;
     const char *state; /* such as "paused"; may be empty */
     const char *footer;
+    const char *explanation; /* for when there are no samples */
 };
 
 void paint(const struct scene *scene, const struct captions *captions);

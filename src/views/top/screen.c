@@ -2,6 +2,8 @@
 
 #include <curses.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <term.h>
 #include <termios.h>
 
 #include "base/helper.h"
@@ -63,9 +65,14 @@ static void set_up(struct screen *screen)
         ESCAPE_MS = 25
     };
     /* Every terminal emulator can do what an xterm does, whatever it calls itself. */
-    screen->terminal = newterm(NULL, screen->output, screen->input);
-    if (!screen->terminal || !tigetstr("cup"))
-        screen->terminal = newterm("xterm", screen->output, screen->input);
+    bool is_known = setupterm(NULL, fileno(screen->output), &(int){0}) == OK;
+    bool is_usable = is_known && tigetstr("cup");
+    if (is_known)
+        del_curterm(cur_term);
+    /* ncurses would otherwise handle Ctrl-Z itself, behind the recorder's back. */
+    sighandler_t on_stop = signal(SIGTSTP, SIG_IGN);
+    screen->terminal = newterm(is_usable ? NULL : "xterm", screen->output, screen->input);
+    signal(SIGTSTP, on_stop);
     cbreak();
     noecho();
     nodelay(stdscr, true);
@@ -80,28 +87,32 @@ static void set_up(struct screen *screen)
             g_string_append(screen->farewell, tigetstr(resets[i]));
 }
 
-void screen_show(struct screen *screen, bool is_shown)
+bool screen_show(struct screen *screen, bool is_shown)
 {
     if (is_shown == screen->is_shown)
-        return;
+        return is_shown;
+    pid_t foreground = tcgetpgrp(fileno(screen->input));
+    if (is_shown && foreground > 0 && foreground != getpgrp())
+        return false;
     screen->is_shown = is_shown;
     if (!is_shown) {
         endwin();
         helper_stop(&screen->guard);
-        return;
+        return false;
     }
     if (!screen->terminal)
         set_up(screen);
     helper_start(&screen->guard, "terminal-guard", guard, screen, NULL);
     refresh();
+    return true;
 }
 
 bool screen_fit(struct screen *screen)
 {
-    unsigned rows = 0, columns = 0;
-    if (!terminal_size(fileno(screen->output), &rows, &columns) ||
-        !is_term_resized((int)rows, (int)columns))
+    unsigned height = 0, width = 0;
+    if (!terminal_size(fileno(screen->output), &height, &width) ||
+        !is_term_resized((int)height, (int)width))
         return false;
-    resizeterm((int)rows, (int)columns);
+    resizeterm((int)height, (int)width);
     return true;
 }

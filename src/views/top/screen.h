@@ -8,7 +8,8 @@
 struct screen *screen_new(int input, int output, GError **error);
 DECLARE_DESTRUCTOR(screen)
 
-void screen_show(struct screen *screen, bool is_shown);
+/* Says whether it shows now, which it does not while wick is in the background. */
+bool screen_show(struct screen *screen, bool is_shown);
 
 /* Follows a change in the terminal's size, and says whether there was one. */
 bool screen_fit(struct screen *screen);

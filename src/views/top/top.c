@@ -64,12 +64,17 @@ static char *describe_search(const struct top *top)
 
 static void redraw(struct top *top)
 {
-    if (!top->profile)
+    if (!top->profile || !screen_show(top->screen, true))
         return;
     g_autofree char *footer = top->message ? make_inert(top->message) : describe_search(top);
     const char *state = top->is_paused ? " paused " : top->is_sampling ? "" : " not sampling ";
-    paint(&top->scene, &(struct captions){profile_string(top->profile, top->profile->facts.command),
-                                          top->headline ? top->headline : "", state, footer});
+    paint(&top->scene,
+          &(struct captions){
+              profile_string(top->profile, top->profile->facts.command),
+              top->headline ? top->headline : "", state, footer,
+              filter_is_set(top->filter)
+                  ? "No sample passes the filters."
+                  : "No samples: the target is hardly running (-e wall shows waiting too)."});
 }
 
 static void forget_old_samples(struct top *top)
@@ -96,9 +101,9 @@ void top_update(struct top *top, struct profile *profile, const struct quality *
     if (first < profile->samples->len)
         g_array_append_vals(top->samples, profile_sample(profile, first),
                             profile->samples->len - first);
-    screen_show(top->screen, true);
     bool is_due = clock_now() >= top->next_refresh,
-         has_changed = screen_fit(top->screen) || is_sampling != top->is_sampling;
+         has_changed = (screen_show(top->screen, true) && screen_fit(top->screen)) ||
+                       is_sampling != top->is_sampling;
     top->is_sampling = is_sampling;
     if (is_due) {
         top->next_refresh =
@@ -109,8 +114,9 @@ void top_update(struct top *top, struct profile *profile, const struct quality *
         g_autofree char *headline = summary_headline(profile, quality);
         bool is_part = top->window && profile->facts.duration > top->window;
         g_free(top->headline);
-        top->headline = g_strconcat(headline, is_part ? "; showing the last " : NULL,
-                                    format_time(top->window).text, NULL);
+        top->headline = g_strconcat(
+            headline, filter_is_set(top->filter) ? ", before the filters" : "",
+            is_part ? "; showing the last " : NULL, format_time(top->window).text, NULL);
         grow_tree(top);
     }
     if (is_due || has_changed)
@@ -182,7 +188,8 @@ static enum wish press(struct top *top, int key)
 
 enum wish top_listen(struct top *top)
 {
-    screen_show(top->screen, true);
+    if (!screen_show(top->screen, true))
+        return WISH_NOTHING;
     enum wish wish = WISH_NOTHING;
     bool has_key = false;
     for (int key; !wish && (key = getch()) != ERR; has_key = true) {

@@ -1,4 +1,4 @@
-#include "views/graph.h"
+#include "views/kinds.h"
 
 const struct kind_style kind_styles[NODE_KINDS] = {
     [NODE_THREAD] = {"thread", 220, 8},   [NODE_PROGRAM] = {"program", 19, 92},
@@ -6,9 +6,3 @@ const struct kind_style kind_styles[NODE_KINDS] = {
     [NODE_KERNEL] = {"kernel", 212, 85},  [NODE_GENERATED] = {"JIT", 160, 58},
     [NODE_WAIT] = {"waiting", 262, 45},   [NODE_CUT] = {"truncated", 305, 55},
 };
-
-const char *graph_title(const struct graph *graph)
-{
-    const struct profile *profile = graph->tree->profile;
-    return profile->facts.command ? profile_string(profile, profile->facts.command) : "Flame graph";
-}
