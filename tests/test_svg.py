@@ -128,6 +128,7 @@ def test_zoom_and_search_in_a_browser(browser):
     find("#reset").click()
     assert width(parsing) == pytest.approx(590, abs=1) and find(drawing + " text").text == hostile
 
+    find("#search").click()
     find("#search").send_keys("^(parse|lex)$")
     assert find("#details").text == "Matched: 50.00% of the whole profile"
     assert browser.get_log("browser") == []
