@@ -23,6 +23,7 @@ libraries = [
   dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
   dependency('libbpf', version: '>= 1.1'),
   dependency('libelf'),
+  dependency('libdw'),
   dependency('libzstd'),
   dependency('libdeflate'),
   dependency('liblzma'),

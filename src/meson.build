@@ -1,32 +1,35 @@
 # The BPF programs see the host's kernel headers, whose asm/ lies in a multiarch folder on Debian.
 multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
-bpf_object = custom_target(
-  'sampler.bpf.o',
-  input: 'engines/bpf/sampler.bpf.c',
-  output: 'sampler.bpf.o',
-  depfile: 'sampler.bpf.d',
-  command: [
-    find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-std=gnu17', '-O2', '-g',
-    '-Wall', '-Wextra', '-Werror', '-Wno-missing-field-initializers',
-    '-I', meson.current_source_dir(), '-idirafter', '/usr/include' / multiarch,
-    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
-  ],
-)
 bpftool = find_program('bpftool', dirs: ['/usr/sbin'])
-# Linking drops the DWARF, and keeps the BTF.
-bpf_linked = custom_target(
-  'sampler.linked.o',
-  input: bpf_object,
-  output: 'sampler.linked.o',
-  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
-)
-skeleton = custom_target(
-  'sampler.skel.h',
-  input: bpf_linked,
-  output: 'sampler.skel.h',
-  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'sampler'],
-  capture: true,
-)
+skeletons = []
+foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
+  compiled = custom_target(
+    name + '.bpf.o',
+    input: folder / name + '.bpf.c',
+    output: name + '.bpf.o',
+    depfile: name + '.bpf.d',
+    command: [
+      find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-std=gnu17', '-O2', '-g',
+      '-Wall', '-Wextra', '-Werror', '-Wno-missing-field-initializers',
+      '-I', meson.current_source_dir(), '-idirafter', '/usr/include' / multiarch,
+      '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+  # Linking drops the DWARF, and keeps the BTF.
+  linked = custom_target(
+    name + '.linked.o',
+    input: compiled,
+    output: name + '.linked.o',
+    command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+  )
+  skeletons += custom_target(
+    name + '.skel.h',
+    input: linked,
+    output: name + '.skel.h',
+    command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', name],
+    capture: true,
+  )
+endforeach
 
 core_sources = files(
   'base/error.c',
@@ -40,6 +43,7 @@ core_sources = files(
   'isa/text.c',
   'isa/x86_64.c',
   'isa/x86_64_idioms.c',
+  'isa/x86_64_probing.c',
   'object/debugfile.c',
   'object/debuginfod.c',
   'object/lazy_section.c',
@@ -54,6 +58,7 @@ core_sources = files(
   'unwind/derive.c',
   'unwind/expression.c',
   'unwind/fde.c',
+  'unwind/landing_pads.c',
   'unwind/machine.c',
   'unwind/pager.c',
   'unwind/paths.c',
@@ -102,6 +107,7 @@ core_sources = files(
   'engines/account.c',
   'engines/bpf/bpf.c',
   'engines/bpf/loader.c',
+  'engines/bpf/log.c',
   'engines/bpf/spills.c',
   'engines/bpf/teacher.c',
   'engines/capture.c',
@@ -127,6 +133,20 @@ core_sources = files(
   'engines/triggers.c',
   'engines/vigil.c',
   'engines/witness.c',
+  'probe/calls.c',
+  'probe/catalog.c',
+  'probe/description.c',
+  'probe/files.c',
+  'probe/flow.c',
+  'probe/follower.c',
+  'probe/hit_stacks.c',
+  'probe/journal.c',
+  'probe/kernel.c',
+  'probe/placing.c',
+  'probe/plan.c',
+  'probe/signature.c',
+  'probe/traced.c',
+  'probe/uprobes.c',
   'formats/folded_read.c',
   'formats/folded_write.c',
   'formats/text_lines.c',
@@ -135,6 +155,7 @@ core_sources = files(
   'views/changes.c',
   'views/checkup.c',
   'views/groups.c',
+  'views/hits.c',
   'views/kinds.c',
   'views/missing_names.c',
   'views/page/columns.c',
@@ -152,6 +173,7 @@ core_sources = files(
   'views/svg/graph.c',
   'views/svg/palette.c',
   'views/svg/write.c',
+  'views/tallies.c',
   'views/text.c',
   'views/threads.c',
   'views/top/paint.c',
@@ -180,6 +202,8 @@ cli_sources = files(
   'cli/symbolize.c',
   'cli/target.c',
   'cli/top.c',
+  'cli/trace.c',
+  'cli/tracing.c',
 )
 
 includes = include_directories('.')
@@ -188,7 +212,7 @@ core = declare_dependency(
     'core',
     core_sources,
     svg_header,
-    skeleton,
+    skeletons,
     viewer_header,
     include_directories: includes,
     dependencies: libraries,

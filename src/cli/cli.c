@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/inert.h"
 
@@ -68,6 +69,13 @@ bool cli_parse_pid(const char *text, u32 *pid, GError **error)
         return fail(error, "'%s' is not a process id", text);
     *pid = (u32)number;
     return true;
+}
+
+void cli_raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 void cli_say(const char *format, ...)

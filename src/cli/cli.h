@@ -19,7 +19,8 @@ struct cli_command {
 };
 
 extern const struct cli_command record_command, flame_command, report_command, diff_command,
-    top_command, stack_command, export_command, info_command, doctor_command, symbolize_command;
+    top_command, stack_command, trace_command, export_command, info_command, doctor_command,
+    symbolize_command;
 
 struct operands {
     char **words;        /* what is neither an option nor after "--" */
@@ -47,6 +48,9 @@ bool cli_choose(const char *option, const char *value, const char *const *choice
 
 bool cli_check_range(const char *option, int value, int max, GError **error);
 bool cli_parse_pid(const char *text, u32 *pid, GError **error);
+
+/* wick holds many files open. Call it once a command has been forked, which keeps its own limit. */
+void cli_raise_file_limit(void);
 
 /* Prints a line to stderr, after "wick: ". */
 void cli_say(const char *format, ...) G_GNUC_PRINTF(1, 2);

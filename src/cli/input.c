@@ -94,6 +94,10 @@ bool input_filter(const struct input *input, struct profile *profile, GError **e
     struct filter filter = input->filters.filter;
     if (!filter.event && !input->keeps_events && profile->events.count > 2) {
         filter.event = (char *)profile_string(profile, profile_event(profile, 1)->name);
+        for (u32 id = 2; id < profile->events.count; id++)
+            if (g_strcmp0(profile_string(profile, profile_event(profile, id)->name),
+                          input->favourite_event) == 0)
+                filter.event = (char *)input->favourite_event;
         cli_say("showing the event %s; 'wick info' lists the others, for --event", filter.event);
     }
     if (!filter_check(&filter, profile, error))

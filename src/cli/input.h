@@ -7,8 +7,9 @@
 #define DEFAULT_RECORDING "profile.wick"
 
 struct input {
-    const char *path;  /* borrowed from the operands */
-    bool keeps_events; /* all of them, unless --event chooses; else the first is chosen */
+    const char *path;            /* borrowed from the operands */
+    bool keeps_events;           /* all of them, unless --event chooses; else the first is chosen */
+    const char *favourite_event; /* that is chosen in place of the first, if it is there */
     char **debug_directories;
     struct filters filters;
     GOptionEntry options[2];

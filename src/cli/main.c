@@ -6,8 +6,9 @@
 #include "cli/cli.h"
 
 static const struct cli_command *const commands[] = {
-    &flame_command, &record_command, &report_command, &diff_command,   &top_command,
-    &stack_command, &export_command, &info_command,   &doctor_command, &symbolize_command,
+    &flame_command, &record_command, &report_command,    &diff_command,
+    &top_command,   &stack_command,  &trace_command,     &export_command,
+    &info_command,  &doctor_command, &symbolize_command,
 };
 
 static void write_usage(FILE *out)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/turns.h"
@@ -64,14 +63,6 @@ static void recorder_clear(struct recorder *recorder)
     selection_clear(&recorder->selection);
 }
 
-/* wick holds each sampled file open. The command has been forked, and keeps its own limit. */
-static void raise_file_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 /* When the command closes a stream, its other end must see that. */
 static void let_go_of(int stream)
 {
@@ -94,10 +85,8 @@ static bool prepare(struct recorder *recorder, const char *path, GError **error)
         return (recorder->vigil = vigil_new(selection, error));
     if (!(recorder->command = command_prepare(&launch, error)))
         return false;
-    if (selection->kind == SELECT_COMMAND) {
-        pid_t pid = command_pid(recorder->command);
-        selection->pids = g_array_append_val(g_array_new(false, false, sizeof pid), pid);
-    }
+    if (selection->kind == SELECT_COMMAND)
+        selection_set_command(selection, (u32)command_pid(recorder->command));
     return true;
 }
 
@@ -106,7 +95,7 @@ static bool start(struct recorder *recorder, GError **error)
 {
     const struct target *target = recorder->target;
     struct profile *profile = recorder->result->profile;
-    raise_file_limit();
+    cli_raise_file_limit();
     struct pipeline_options unwinding = {
         (u32)target->max_depth, target->only_frame_pointers, {target->debug_directories, NULL}};
     recorder->pipeline = pipeline_new(profile, &unwinding);

@@ -117,6 +117,7 @@ static int run(char **argv)
         !check_request(&request, &error) || !input_finish(&input, &operands, &error))
         return cli_misused(&report_command, error);
 
+    input.favourite_event = request.assembly ? "hits" : NULL;
     owned(profile) profile = input_load(&input, &error);
     owned(output) output = profile ? output_open_view("-", &error) : NULL;
     return output && write_report(output_stream(output), profile, &input, &request, &error) &&

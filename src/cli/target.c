@@ -19,17 +19,17 @@ void target_init(struct target *target)
         .options =
             {
                 {"pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &target->pid_lists,
-                 "Sample these running processes and their descendants", "PID[,PID...]"},
+                 "Take these running processes and their descendants", "PID[,PID...]"},
                 {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &target->cgroup,
                  "Sample what is in this cgroup or below it", "PATH"},
                 {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &target->is_machine,
                  "Sample the whole machine", NULL},
                 {"idle", 0, 0, G_OPTION_ARG_NONE, &target->keeps_idle, "With -a, keep idle time",
                  NULL},
-                {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &target->seconds, "Sample for this long",
+                {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &target->seconds, "Go on for this long",
                  "SECONDS"},
                 {"delay", 0, 0, G_OPTION_ARG_DOUBLE, &target->delay_seconds,
-                 "Wait this long before sampling", "SECONDS"},
+                 "Wait this long before starting", "SECONDS"},
                 {"frequency", 'F', 0, G_OPTION_ARG_INT, &target->frequency,
                  "Take this many samples a second (999; 250 by ptrace)", "HZ"},
                 {"event", 'e', 0, G_OPTION_ARG_FILENAME, &target->event,
@@ -51,6 +51,15 @@ void target_init(struct target *target)
                  "Repeat the kernel's walks in user space, and count the differences", NULL},
             },
     };
+}
+
+void target_keep_options(struct target *target, const char *const *names)
+{
+    GOptionEntry *kept = target->options;
+    for (const GOptionEntry *option = target->options; option->long_name; option++)
+        if (g_strv_contains(names, option->long_name))
+            *kept++ = *option;
+    *kept = (GOptionEntry)G_OPTION_ENTRY_NULL;
 }
 
 void target_clear(struct target *target)

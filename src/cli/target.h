@@ -36,6 +36,8 @@ struct target {
 
 /* Sets the defaults, and points `options` at the members. */
 void target_init(struct target *target);
+/* Leaves only the options with these long names, for a command that does not sample. */
+void target_keep_options(struct target *target, const char *const *names);
 void target_clear(struct target *target);
 #define auto_target __attribute__((cleanup(target_clear))) struct target
 

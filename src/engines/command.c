@@ -211,6 +211,13 @@ void command_stop_too(struct command *command)
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
 }
 
+void command_stop_with(struct command *command, int signal)
+{
+    command->stop_signal = signal;
+    if (is_job_control_stop(signal))
+        command_stop_too(command);
+}
+
 struct command_end command_end(const struct command *command)
 {
     return command->end;

@@ -41,6 +41,9 @@ enum command_event command_next_event(struct command *command);
 /* Stops wick, so that its shell sees a stopped job, until the command goes on. */
 void command_stop_too(struct command *command);
 
+/* The same for a command that wick traces, whose stop only the tracer hears of. */
+void command_stop_with(struct command *command, int signal);
+
 struct command_end {
     int status;   /* as a shell reports it */
     u64 cpu_time; /* with that of the children it waited for */

@@ -17,6 +17,11 @@ void selection_clear(struct selection *selection)
     g_clear_pointer(&selection->cgroup, g_free);
 }
 
+void selection_set_command(struct selection *selection, u32 pid)
+{
+    selection->pids = g_array_append_val(g_array_new(false, false, sizeof pid), pid);
+}
+
 bool selection_add_process(struct selection *selection, u32 pid, GError **error)
 {
     if (!procfs_is_own())

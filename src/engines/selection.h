@@ -18,6 +18,8 @@ struct selection {
 
 void selection_clear(struct selection *selection);
 
+void selection_set_command(struct selection *selection, u32 pid);
+
 /* Each fails, with the cause, if there is no such thing or wick may not look into it. */
 bool selection_add_process(struct selection *selection, u32 pid, GError **error);
 /* `path` is a folder, or a path as /proc/PID/cgroup spells it. */

@@ -42,6 +42,15 @@ static struct event_set *open_events(const struct sideband *sideband, GError **e
     return event_set_open(watched, &attributes, 1, sideband->rings, error);
 }
 
+static void adopt(struct sideband *sideband, u32 pid)
+{
+    if (!processes_may_adopt(sideband->processes, pid))
+        return;
+    g_autoptr(GArray) mappings = procfs_read_mappings(pid);
+    sideband_drain(sideband);
+    processes_adopt(sideband->processes, pid, mappings);
+}
+
 struct sideband *sideband_open(const struct selection *selection, size_t ring_size, GError **error)
 {
     owned(sideband) sideband = g_new0(struct sideband, 1);
@@ -57,7 +66,7 @@ struct sideband *sideband_open(const struct selection *selection, size_t ring_si
         processes_advance(sideband->processes, sideband->read_until);
         g_autoptr(GArray) pids = selection_list(selection);
         for (guint i = 0; i < pids->len; i++)
-            sideband_adopt(sideband, g_array_index(pids, u32, i));
+            adopt(sideband, g_array_index(pids, u32, i));
     }
     return g_steal_pointer(&sideband);
 }
@@ -112,13 +121,12 @@ struct process *sideband_process_at(struct sideband *sideband, u32 pid, u64 time
     return processes_get(sideband->processes, pid);
 }
 
-void sideband_adopt(struct sideband *sideband, u32 pid)
+struct process *sideband_follow(struct sideband *sideband, u32 pid, u64 time)
 {
-    if (!processes_may_adopt(sideband->processes, pid))
-        return;
-    g_autoptr(GArray) mappings = procfs_read_mappings(pid);
-    sideband_drain(sideband);
-    processes_adopt(sideband->processes, pid, mappings);
+    const struct process *process = sideband_process_at(sideband, pid, time);
+    if (pid && !process->is_followed && !process->has_exited)
+        adopt(sideband, pid);
+    return processes_get(sideband->processes, pid);
 }
 
 void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid),
@@ -134,7 +142,7 @@ void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context
         u32 pid = g_array_index(pids, u32, i);
         const struct process *process = processes_get(sideband->processes, pid);
         if (!process->is_followed && !process->has_exited)
-            sideband_adopt(sideband, pid);
+            adopt(sideband, pid);
         g_autoptr(GArray) threads = tasks_list_threads(pid);
         for (guint j = 0; j < threads->len; j++)
             visit(context, pid, g_array_index(threads, u32, j));

@@ -19,8 +19,8 @@ void sideband_drain(struct sideband *sideband);
 /* The process as it was at `time`, which must not be in the future. */
 struct process *sideband_process_at(struct sideband *sideband, u32 pid, u64 time);
 
-/* Tries to follow a process that is not followed. Its old struct process is then gone. */
-void sideband_adopt(struct sideband *sideband, u32 pid);
+/* The same, but it first tries to follow a process that is not followed, from /proc. */
+struct process *sideband_follow(struct sideband *sideband, u32 pid, u64 time);
 
 /* Calls `visit` for each thread that is selected now. */
 void sideband_each_thread(struct sideband *sideband, void (*visit)(void *context, u32 pid, u32 tid),

@@ -37,7 +37,7 @@ static bool is_stopped(const char *path)
     char text[128] = "";
     auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
     const char *name_end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    return name_end && name_end[1] && name_end[2] == 'T';
+    return name_end && name_end[1] && (name_end[2] == 'T' || name_end[2] == 't');
 }
 
 /* Returns whether it woke wick. Any request shows that wick is awake. */

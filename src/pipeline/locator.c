@@ -85,6 +85,11 @@ void locator_collect_names(struct locator *locator, bool waits)
     (waits ? namer_finish : namer_exchange)(locator->namer, locator->profile);
 }
 
+void locator_wait_for_names(struct locator *locator)
+{
+    namer_finish(locator->namer, locator->profile);
+}
+
 u64 locator_patience(const struct locator *locator)
 {
     return jit_locator_is_impatient(locator->jit) ? 5 * MILLISECOND : G_MAXUINT64;

@@ -21,6 +21,9 @@ struct binaries *locator_binaries(struct locator *locator);
 /* Puts the names that are ready into the profile or, with `waits`, all of them. */
 void locator_collect_names(struct locator *locator, bool waits);
 
+/* Waits for the names of the locations so far, where more are still to come. */
+void locator_wait_for_names(struct locator *locator);
+
 /* The longest that samples should wait before they are taken in. */
 u64 locator_patience(const struct locator *locator);
 

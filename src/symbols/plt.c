@@ -9,12 +9,6 @@
 #include "isa/instruction.h"
 #include "object/sections.h"
 
-struct import {
-    u64 slot;
-    const char *symbol;
-    u64 resolver;
-};
-
 struct stub_section {
     struct span span;
     struct bytes code;
@@ -134,12 +128,20 @@ static void decode_stubs(struct plt *plt, const struct stub_section *section)
     }
 }
 
-static void read_stubs(struct plt *plt)
+const GArray *plt_imports(struct plt *plt)
 {
+    if (plt->imports->len)
+        return plt->imports;
     for (struct section section = {0}; section_next(plt->elf, &section);)
         if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
             read_relocations(plt, &section);
     array_sort_by_address(plt->imports);
+    return plt->imports;
+}
+
+static void read_stubs(struct plt *plt)
+{
+    plt_imports(plt);
     for (guint i = 0; i < plt->sections->len; i++)
         decode_stubs(plt, &g_array_index(plt->sections, struct stub_section, i));
     array_sort_by_address(plt->stubs);

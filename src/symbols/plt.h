@@ -16,3 +16,13 @@ struct stub {
 
 /* False unless `address` is in a section of stubs. */
 bool plt_find(struct plt *plt, u64 address, struct stub *stub);
+
+/* A slot of the GOT, and what is put there: a symbol's address, or else what a resolver returns. */
+struct import {
+    u64 slot;
+    const char *symbol;
+    u64 resolver;
+};
+
+/* An array of struct import. */
+const GArray *plt_imports(struct plt *plt);

@@ -8,7 +8,6 @@ struct entry {
     u8 binding;
     bool is_label;       /* neither typed as a function nor sized */
     bool is_old_version; /* kept only for programs that were linked long ago */
-    bool is_ifunc;       /* a resolver, under the name that import stubs know it by */
     u32 enclosing;       /* 1 + the index of a symbol that starts earlier and reaches this one */
 };
 
@@ -62,8 +61,8 @@ bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
             continue;
         const char *name = (const char *)names.data + symbol.st_name;
         struct entry entry = {
-            .symbol = {symbol.st_value, symbol.st_size, name},
-            .is_ifunc = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+            .symbol = {symbol.st_value, symbol.st_size, name,
+                       ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC},
             .binding = ELF64_ST_BIND(symbol.st_info),
             .is_label = ELF64_ST_TYPE(symbol.st_info) == STT_NOTYPE && !symbol.st_size,
             .is_old_version = is_hidden,
@@ -71,6 +70,14 @@ bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
         g_array_append_val(symtab->entries, entry);
     }
     return true;
+}
+
+GArray *symtab_list(const struct symtab *symtab)
+{
+    GArray *symbols = g_array_sized_new(false, false, sizeof(struct symbol), symtab->entries->len);
+    for (guint i = 0; i < symtab->entries->len; i++)
+        g_array_append_val(symbols, g_array_index(symtab->entries, struct entry, i).symbol);
+    return symbols;
 }
 
 /* The vDSO's own names tell its functions from libc's. glibc's __GI_ aliases are for its linker. */
@@ -88,7 +95,7 @@ static u64 alias_penalty(const struct entry *entry)
     size_t length = strcspn(name, "@");
     bool is_old_version = entry->is_old_version || (name[length] && name[length + 1] != '@');
     u64 penalty = !entry->symbol.size;
-    penalty = penalty << 1 | !entry->is_ifunc;
+    penalty = penalty << 1 | !entry->symbol.is_ifunc;
     penalty = penalty << 1 | (entry->binding == STB_LOCAL);
     penalty = penalty << 1 | is_old_version;
     penalty = penalty << 8 | obscurity(name);

@@ -7,6 +7,7 @@ struct symbol {
     u64 start;
     u64 size; /* 0 if the table does not say */
     const char *name;
+    bool is_ifunc; /* a resolver, under the name that import stubs know it by */
 };
 
 struct symtab *symtab_new(void);
@@ -14,6 +15,8 @@ DECLARE_DESTRUCTOR(symtab)
 
 /* Adds the table of this type, and says whether there is one. `elf` must outlive the symtab. */
 bool symtab_add(struct symtab *symtab, Elf *elf, u32 type);
+/* A new array of all that was added, as struct symbol, in order. Call it before sealing. */
+GArray *symtab_list(const struct symtab *symtab);
 /* Makes what was added searchable. */
 void symtab_seal(struct symtab *symtab);
 

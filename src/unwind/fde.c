@@ -100,7 +100,7 @@ static bool parse_augmentation(const char *letters, struct cursor data, struct f
             read_number(&data, cursor_u8(&data));
             break;
         case 'L': /* how the pointer to the landing pads is encoded */
-            cursor_u8(&data);
+            fde->language_encoding = cursor_u8(&data);
             break;
         default:
             return false;
@@ -133,7 +133,7 @@ static bool parse_common(u64 offset, struct fde *fde, bool *has_data)
 
 bool fde_parse(const struct cfi_section *section, u64 offset, struct fde *fde)
 {
-    *fde = (struct fde){.section = section};
+    *fde = (struct fde){.section = section, .language_encoding = DW_EH_PE_omit};
     struct entry entry = read_entry(section, offset);
     bool has_data = false;
     if (entry.is_common || !parse_common(entry.common_offset, fde, &has_data))
@@ -142,8 +142,9 @@ bool fde_parse(const struct cfi_section *section, u64 offset, struct fde *fde)
     struct cursor *body = &entry.body;
     fde->span.start = cfi_read_pointer(section, body, fde->pointer_encoding);
     fde->span.end = fde->span.start + read_number(body, fde->pointer_encoding & FORMAT_MASK);
-    if (has_data)
-        cursor_bytes(body, cursor_uleb(body));
+    struct cursor data = cursor_part(body, has_data ? cursor_uleb(body) : 0), peek = data;
+    if (fde->language_encoding != DW_EH_PE_omit && read_number(&peek, fde->language_encoding))
+        fde->language_data = cfi_read_pointer(section, &data, fde->language_encoding);
     fde->instructions = *body;
     /* A linker leaves address 0 in the entries of code that it discards. */
     return !body->broken && fde->span.start && fde->span.start < fde->span.end;

@@ -15,13 +15,14 @@ struct cfi_section {
 struct fde {
     struct span span; /* link-time addresses */
     bool is_signal_frame;
+    u64 language_data; /* where its table of landing pads is, or 0 */
     /* for the row compiler */
     const struct cfi_section *section;
     struct cursor common_instructions, instructions;
     u64 code_alignment;
     s64 data_alignment;
     u64 return_column;
-    u8 pointer_encoding;
+    u8 pointer_encoding, language_encoding;
 };
 
 /* False for a CIE, and for an entry that is damaged or of an unknown kind. */

@@ -45,6 +45,19 @@ struct short_text format_time(u64 nanoseconds)
     return result;
 }
 
+struct short_text format_duration(u64 nanoseconds)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double number = (double)nanoseconds;
+    size_t unit = 0;
+    for (; number >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
+        number /= 1000;
+    struct short_text result;
+    g_snprintf(result.text, sizeof result.text, "%.*f%s",
+               unit ? (number < 9.995) + (number < 99.95) : 0, number, units[unit]);
+    return result;
+}
+
 struct short_text format_share(u64 part, u64 whole)
 {
     if (!part || part == whole)

@@ -15,6 +15,8 @@ struct short_text {
 struct short_text format_count(u64 count);
 /* "1.25 s", "340 ms" */
 struct short_text format_time(u64 nanoseconds);
+/* "1.25us", "340ms": three digits, in one word. */
+struct short_text format_duration(u64 nanoseconds);
 /* "99.98%". It is "0%" or "100%" only if that is exact. */
 struct short_text format_share(u64 part, u64 whole);
 /* One of the tree's weights: a time, or a bare number. */

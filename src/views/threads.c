@@ -30,7 +30,7 @@ static const char *describe_state(char state)
     }
 }
 
-static char *describe_stack(const struct profile *profile, u32 stack)
+char *threads_describe_stack(const struct profile *profile, u32 stack)
 {
     GString *text = g_string_new(stack ? NULL : "  (it runs only in the kernel)\n");
     for (unsigned number = 0; stack; stack = profile_stack(profile, stack)->caller) {
@@ -87,7 +87,7 @@ void threads_write(FILE *out, const struct profile *profile, const GArray *threa
         char *frames = g_hash_table_lookup(texts, GUINT_TO_POINTER(thread->stack));
         if (!frames)
             g_hash_table_insert(texts, GUINT_TO_POINTER(thread->stack),
-                                frames = describe_stack(profile, thread->stack));
+                                frames = threads_describe_stack(profile, thread->stack));
         g_autofree char *key = g_strconcat(describe_state(thread->state), frames, NULL);
         struct group *group = g_hash_table_lookup(by_key, key);
         if (!group) {

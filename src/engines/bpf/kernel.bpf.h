@@ -71,8 +71,13 @@ struct thread_struct {
     unsigned long fsbase;
 } RELOCATED;
 
+typedef struct {
+    unsigned long sig[1];
+} RELOCATED sigset_t___wick;
+
 struct task_struct {
-    unsigned int flags;
+    unsigned int flags, ptrace;
+    sigset_t___wick blocked;
     unsigned int __state; /* NOLINT(*reserved-identifier) */
     struct css_set *cgroups;
     int pid, tgid;

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "engines/access.h"
+#include "engines/bpf/log.h"
 #include "engines/rings.h"
 #include "sampler.skel.h"
 
@@ -22,13 +23,6 @@ static u32 ring_size_for(u32 cpu_count)
     while (size < LARGEST && size / PER_CPU < cpu_count)
         size *= 2;
     return size;
-}
-
-static int print_if_asked(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-    if (level == LIBBPF_WARN && g_getenv("WICK_BPF_LOG"))
-        g_logv("libbpf", G_LOG_LEVEL_MESSAGE, format, arguments);
-    return 0;
 }
 
 static bool load(struct programs *programs, struct settings settings, GError **error)
@@ -71,7 +65,7 @@ static bool load(struct programs *programs, struct settings settings, GError **e
 
 struct programs *programs_load(struct settings settings, GError **error)
 {
-    libbpf_set_print(print_if_asked);
+    bpf_log_if_asked();
     owned(programs) programs = g_new0(struct programs, 1);
     programs->events = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(programs->events, (GDestroyNotify)fd_clear);

@@ -5,32 +5,17 @@
  */
 #pragma once
 
+#include "engines/bpf/stack_top.bpf.h"
 #include "engines/bpf/walk.bpf.h"
 
 enum {
     /* The cap on one part of a spill, in pages that are present: 2 MiB. */
     SPILL_PAGES = 512,
-    /* How far above the stack pointer a stack's known end is believed. */
-    KNOWN_STACK_MAX = 8 << 20,
-    /* How much is taken of any other, such as a coroutine's, within its mapping or blindly. */
+    /* How much is taken of a stack with no known end, such as a coroutine's, within its mapping or
+     * blindly. */
     MAPPED_STACK = 1 << 20,
     UNKNOWN_STACK = 256 << 10,
 };
-
-ALWAYS_INLINE u64 nearer_top(u64 sp, u64 top, u64 candidate)
-{
-    return candidate - sp < (top ? top - sp : KNOWN_STACK_MAX) ? candidate : top;
-}
-
-/*
- * Where the stack that `sp` points into ends, or 0. glibc puts a thread's TLS just above its stack.
- */
-ALWAYS_INLINE u64 find_stack_top(const struct task_struct *task, u64 sp)
-{
-    if (sp - task->sas_ss_sp < task->sas_ss_size)
-        return task->sas_ss_sp + task->sas_ss_size;
-    return nearer_top(sp, nearer_top(sp, 0, task->mm->start_stack + WORD), task->thread.fsbase);
-}
 
 struct copy {
     struct scratch *scratch;

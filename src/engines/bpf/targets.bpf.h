@@ -10,18 +10,13 @@
 #include <linux/mman.h>
 
 #include "engines/bpf/maps.bpf.h"
+#include "engines/bpf/pids.bpf.h"
 
 ALWAYS_INLINE struct target *target_of(const struct task_struct *task)
 {
     u32 key = (u32)task->tgid;
     struct target *target = bpf_map_lookup_elem(&targets, &key);
     return target && target->signal == (u64)task->signal ? target : NULL;
-}
-
-ALWAYS_INLINE const struct upid *id_at_level(const struct pid *pid, u32 level)
-{
-    return (const void *)pid + bpf_core_field_offset(pid->numbers) +
-           (u64)level * bpf_core_type_size(struct upid);
 }
 
 /* A thread's id in wick's namespace; 0 for the last moments of one that has given it up. */
@@ -48,27 +43,10 @@ ALWAYS_INLINE void add_target(const struct task_struct *task, u32 pid, u64 moves
         __sync_fetch_and_add(&control.lost_processes, 1);
 }
 
-/* The id in wick's namespace of the process whose struct pid this is; -1 if it is outside. */
-__noinline int find_pid(u64 address)
-{
-    enum {
-        LEVELS_MAX = 33
-    };
-    const struct pid *pid = (void *)address;
-    u32 deepest = BPF_CORE_READ(pid, level);
-    for (u32 level = 0; level <= deepest && level < LEVELS_MAX; level++) {
-        const struct upid *id = id_at_level(pid, level);
-        if (BPF_CORE_READ(id, ns, ns.inum) == settings.pid_namespace) {
-            control.pid_level = level;
-            return BPF_CORE_READ(id, nr);
-        }
-    }
-    return -1;
-}
-
 ALWAYS_INLINE int pid_of(const struct task_struct *task)
 {
-    return find_pid((u64)BPF_CORE_READ(task, group_leader, thread_pid));
+    return find_id((u64)BPF_CORE_READ(task, group_leader, thread_pid), settings.pid_namespace,
+                   &control.pid_level);
 }
 
 __noinline int is_within_cgroup(u64 address)

@@ -41,11 +41,7 @@ static const struct process *find_process(struct perf *engine, const struct read
 {
     /* A thread has given up its ids for the last moments of its exit. */
     u32 pid = reading->pid == G_MAXUINT32 ? 0 : reading->pid;
-    const struct process *process = sideband_process_at(engine->sideband, pid, reading->time);
-    if (!pid || process->is_followed || process->has_exited)
-        return process;
-    sideband_adopt(engine->sideband, pid);
-    return sideband_process_at(engine->sideband, pid, reading->time);
+    return sideband_follow(engine->sideband, pid, reading->time);
 }
 
 /* Moves return addresses back into their calls. An interrupted function may be at its first byte.

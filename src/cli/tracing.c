@@ -1,0 +1,282 @@
+#include "cli/tracing.h"
+
+#include <fcntl.h>
+#include <poll.h>
+
+#include "base/clock.h"
+#include "engines/vigil.h"
+#include "probe/journal.h"
+#include "probe/traced.h"
+#include "profile/recording.h"
+#include "sinks/output.h"
+#include "views/hits.h"
+#include "views/tallies.h"
+#include "views/text.h"
+
+#define ROUND_MS 20
+#define FLUSH_INTERVAL (800 * MILLISECOND)
+/* After this long, a description that has matched nothing is worth a word. */
+#define DOUBT_AFTER SECOND
+
+struct tracing {
+    const struct target *target;
+    const struct trace_request *request;
+    struct plan *plan;
+    struct selection selection;
+    struct command *command;
+    struct vigil *vigil;
+    struct probe_kernel *kernel;
+    struct traced *traced;
+    struct pairing *pairing;
+
+    struct output *log_file, *recording;
+    struct hit_log log;
+    struct profile *profile;
+    struct journal *journal;
+    struct recording_writer *writer;
+
+    u64 began, next_flush;
+    int status;
+    bool has_started, has_ended, is_paused, has_doubted;
+    GError *error;
+};
+
+static void tracing_clear(struct tracing *tracing)
+{
+    g_clear_pointer(&tracing->writer, recording_writer_free);
+    g_clear_pointer(&tracing->journal, journal_free);
+    g_clear_pointer(&tracing->profile, profile_free);
+    g_clear_pointer(&tracing->pairing, pairing_free);
+    g_clear_pointer(&tracing->log.stacks, hit_stacks_free);
+    g_clear_pointer(&tracing->kernel, probe_kernel_free);
+    g_clear_pointer(&tracing->log.out, fclose);
+    g_clear_pointer(&tracing->log_file, output_free);
+    g_clear_pointer(&tracing->recording, output_free);
+    g_clear_pointer(&tracing->command, command_free);
+    g_clear_pointer(&tracing->vigil, vigil_free);
+    g_clear_error(&tracing->error);
+    selection_clear(&tracing->selection);
+}
+
+static void take_event(void *context, const struct trace_event *event)
+{
+    const struct tracing *tracing = context;
+    if (tracing->journal)
+        journal_take(tracing->journal, event);
+    if (trace_prints_hits(tracing->request))
+        hit_log_write(&tracing->log, event);
+}
+
+static void take_hit(void *context, const struct hit_record *record)
+{
+    pairing_take(((struct tracing *)context)->pairing, record);
+}
+
+static bool open_target(struct tracing *tracing, GError **error)
+{
+    const struct target *target = tracing->target;
+    const struct trace_request *request = tracing->request;
+    struct selection *selection = &tracing->selection;
+    if (!target_select(target, selection, error) ||
+        !(tracing->log_file = output_open(request->log ? request->log : "-", OUTPUT_VIEW, error)) ||
+        (request->recording &&
+         !(tracing->recording = output_open(request->recording, OUTPUT_RECORDING, error))))
+        return false;
+    if (!target->argv)
+        return (tracing->vigil = vigil_new(selection, error));
+    if (!(tracing->command =
+              command_prepare(&(struct command_options){target->argv, target->user}, error)))
+        return false;
+    if (selection->kind == SELECT_COMMAND)
+        selection_set_command(selection, (u32)command_pid(tracing->command));
+    return true;
+}
+
+static bool load(struct tracing *tracing, GError **error)
+{
+    const struct trace_request *request = tracing->request;
+    const struct target *target = tracing->target;
+    cli_raise_file_limit();
+    struct trace_settings settings = {.min_duration = request->min_duration,
+                                      .streams = trace_streams_hits(request),
+                                      .times = request->has_stats,
+                                      .has_arguments = request->has_arguments,
+                                      .has_stacks = request->has_stacks};
+    struct pipeline_options unwinding = {
+        (u32)target->max_depth, false, {target->debug_directories, NULL}, true};
+    tracing->pairing = pairing_new(tracing->plan, take_event, tracing);
+    return (tracing->kernel =
+                probe_kernel_new(settings, tracing->plan->sites->len, take_hit, tracing, error)) &&
+           (!request->has_stacks ||
+            (tracing->log.stacks = hit_stacks_new(&tracing->selection, &unwinding, error)));
+}
+
+static void say_notes(struct tracing *tracing)
+{
+    GPtrArray *notes = tracing->plan->notes;
+    for (guint i = 0; i < notes->len; i++)
+        cli_say("%s", (const char *)notes->pdata[i]);
+    g_ptr_array_set_size(notes, 0);
+}
+
+static bool begin_output(struct tracing *tracing, GError **error)
+{
+    const struct trace_request *request = tracing->request;
+    int text = output_begin(tracing->log_file, error);
+    int binary = text >= 0 && tracing->recording ? output_begin(tracing->recording, error) : -1;
+    if (*error)
+        return false;
+    tracing->log = (struct hit_log){fdopen(fcntl(text, F_DUPFD_CLOEXEC, 0), "w"),
+                                    tracing->began,
+                                    request->min_duration,
+                                    request->is_flow,
+                                    request->has_arguments,
+                                    tracing->log.stacks};
+    if (trace_prints_hits(request))
+        hit_log_begin(&tracing->log);
+    fflush(tracing->log.out);
+    if (binary < 0)
+        return true;
+    g_autofree char *description = target_describe(tracing->target);
+    tracing->profile = profile_new();
+    tracing->profile->facts.command = profile_add_string(tracing->profile, description);
+    tracing->profile->facts.start_time = clock_read(CLOCK_REALTIME);
+    tracing->journal = journal_new(tracing->profile, tracing->began);
+    tracing->writer = recording_writer_new(binary);
+    return true;
+}
+
+static bool flush(struct tracing *tracing, bool takes_recording, GError **error)
+{
+    struct profile *profile = tracing->profile;
+    if (fflush(tracing->log.out) != 0 || ferror(tracing->log.out))
+        return fail_errno(error, "cannot write %s", output_name(tracing->log_file));
+    if (!profile || !takes_recording)
+        return true;
+    profile->facts.duration = clock_now() - tracing->began;
+    profile->facts.lost = probe_kernel_control(tracing->kernel)->lost_hits;
+    bool is_written = recording_flush(tracing->writer, profile, 0, error);
+    g_array_set_size(profile->samples, 0);
+    return is_written;
+}
+
+static void handle_events(struct tracing *tracing)
+{
+    for (enum command_event event = COMMAND_TOGGLE; event && !tracing->has_ended;) {
+        event = tracing->command ? command_next_event(tracing->command)
+                                 : vigil_next_event(tracing->vigil);
+        tracing->has_ended = event == COMMAND_ENDED;
+        tracing->is_paused ^= event == COMMAND_TOGGLE;
+    }
+    int signal = traced_serve(tracing->traced);
+    if (signal && tracing->command)
+        command_stop_with(tracing->command, signal);
+}
+
+static void voice_doubt(struct tracing *tracing)
+{
+    g_autoptr(GError) doubt = NULL;
+    tracing->has_doubted = true;
+    if (!plan_check_matches(tracing->plan, true, true, &doubt))
+        cli_say("so far, %s", doubt->message);
+}
+
+/* Says whether the trace goes on. */
+static bool do_round(struct tracing *tracing, GError **error)
+{
+    const struct target *target = tracing->target;
+    u64 now = clock_now(), passed = now - tracing->began;
+    probe_kernel_control(tracing->kernel)->is_on = passed >= target->delay && !tracing->is_paused;
+    struct pollfd fds[] = {
+        {tracing->command ? command_fd(tracing->command) : vigil_fd(tracing->vigil), POLLIN},
+        {probe_kernel_fd(tracing->kernel), POLLIN}};
+    poll(fds, G_N_ELEMENTS(fds), ROUND_MS);
+    handle_events(tracing);
+    if (tracing->log.stacks)
+        hit_stacks_tend(tracing->log.stacks);
+    probe_kernel_drain(tracing->kernel);
+    say_notes(tracing);
+    if (passed > DOUBT_AFTER && !tracing->has_doubted)
+        voice_doubt(tracing);
+    bool is_due = now >= tracing->next_flush;
+    tracing->next_flush = is_due ? now + FLUSH_INTERVAL : tracing->next_flush;
+    return flush(tracing, is_due, error) && !tracing->has_ended &&
+           !(tracing->vigil && vigil_is_over(tracing->vigil)) &&
+           !(target->duration && clock_now() - tracing->began >= target->delay + target->duration);
+}
+
+static bool start(struct tracing *tracing, GError **error)
+{
+    const struct target *target = tracing->target;
+    if (!(tracing->traced =
+              traced_new(tracing->plan, tracing->kernel, &tracing->selection, error)) ||
+        !plan_check_matches(tracing->plan, false, tracing->selection.kind == SELECT_COMMAND, error))
+        return false;
+    say_notes(tracing);
+    tracing->began = clock_now();
+    probe_kernel_control(tracing->kernel)->is_on = !target->delay;
+    if (!begin_output(tracing, error) ||
+        (tracing->command && !command_start(tracing->command, &tracing->status, error)))
+        return false;
+    if (tracing->vigil && !target->is_quiet)
+        cli_say("tracing %s probe%s; Ctrl-C ends the trace",
+                format_count(tracing->plan->probes->len).text, plural(tracing->plan->probes->len));
+    return tracing->has_started = true;
+}
+
+/* The end of this thread lets go of the processes that it has followed. */
+static void *run(void *context)
+{
+    struct tracing *tracing = context;
+    for (bool goes_on = start(tracing, &tracing->error); goes_on;)
+        goes_on = do_round(tracing, &tracing->error);
+    probe_kernel_control(tracing->kernel)->is_on = false;
+    g_clear_pointer(&tracing->traced, traced_free);
+    return NULL;
+}
+
+static bool finish(struct tracing *tracing, GError **error)
+{
+    const struct trace_request *request = tracing->request;
+    probe_kernel_drain(tracing->kernel);
+    if (request->counts)
+        tallies_write_probes(tracing->log.out, tracing->plan, tracing->kernel);
+    if (request->has_stats)
+        tallies_write_times(tracing->log.out, tracing->plan, tracing->kernel,
+                            !request->min_duration);
+    if (tracing->journal) {
+        journal_finish(tracing->journal, tracing->plan, tracing->kernel);
+        tracing->profile->facts.is_finished = true;
+    }
+    if (!flush(tracing, true, error))
+        return false;
+    const struct trace_control *control = probe_kernel_control(tracing->kernel);
+    if (control->lost_hits)
+        cli_say("%s hits were lost, because wick could not keep up: --count and --stats lose none",
+                format_count(control->lost_hits).text);
+    if (control->untimed_calls)
+        cli_say("%s calls were not timed, because over %s were open at once",
+                format_count(control->untimed_calls).text, format_count(CALLS_MAX).text);
+    if (request->recording && !tracing->target->is_quiet)
+        cli_say("wrote %s", request->recording);
+    return plan_check_matches(tracing->plan, true, true, error);
+}
+
+int trace_target(const struct target *target, const struct trace_request *request,
+                 struct plan *plan)
+{
+    int failure = target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
+    __attribute__((cleanup(tracing_clear))) struct tracing tracing = {target, request, plan,
+                                                                      .status = failure};
+    if (open_target(&tracing, &tracing.error) && load(&tracing, &tracing.error))
+        g_thread_join(g_thread_new("wick-trace", run, &tracing));
+    if (tracing.error || !finish(&tracing, &tracing.error))
+        cli_fail(tracing.error, failure);
+    if (!tracing.has_started)
+        return tracing.status;
+    int status = EXIT_SUCCESS;
+    if (tracing.command)
+        status = (tracing.has_ended ? command_end(tracing.command) : command_wait(tracing.command))
+                     .status;
+    return tracing.error ? failure : status;
+}

@@ -1,0 +1,113 @@
+/* The facts here are those of arch/x86/kernel/uprobes.c in Linux 6.1. Later ones emulate more. */
+#include <Zydis/Zydis.h>
+
+#include "isa/probing.h"
+
+static u8 register_of(ZydisRegister reg)
+{
+    static const u8 by_encoding[] = {REG_AX, REG_CX, REG_DX, REG_BX,
+                                     REG_SP, REG_BP, REG_SI, REG_DI};
+    if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
+        return reg == ZYDIS_REGISTER_RIP ? REG_PC : REG_NONE;
+    return reg >= ZYDIS_REGISTER_R8 ? (u8)(reg - ZYDIS_REGISTER_RAX)
+                                    : by_encoding[reg - ZYDIS_REGISTER_RAX];
+}
+
+/* The kernel takes the byte after a vector prefix for the opcode of an ordinary instruction. */
+static bool looks_like_branch(const ZydisDecodedInstruction *decoded)
+{
+    static const u8 opcodes[] = {0x0f, 0x90, 0x9a, 0x9d, 0xc2, 0xc3, 0xca,
+                                 0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff};
+    return decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+           (decoded->opcode >> 4 == 7 || memchr(opcodes, decoded->opcode, sizeof opcodes));
+}
+
+static const char *hazard_of(const ZydisDecodedInstruction *decoded)
+{
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_SYSENTER:
+        return "a system call cannot be single-stepped safely";
+    case ZYDIS_MNEMONIC_PUSHFQ:
+    case ZYDIS_MNEMONIC_POPFQ:
+        return "single-stepping would show in the flags";
+    case ZYDIS_MNEMONIC_XBEGIN:
+    case ZYDIS_MNEMONIC_XEND:
+    case ZYDIS_MNEMONIC_XABORT:
+        return "a probe would abort the transaction";
+    default:
+        break;
+    }
+    if (decoded->meta.category == ZYDIS_CATEGORY_INTERRUPT ||
+        decoded->mnemonic == ZYDIS_MNEMONIC_HLT)
+        return "the kernel takes no probe on a trap";
+    if (decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK)
+        return "the kernel takes no probe on a locked instruction";
+    if (decoded->attributes &
+        (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
+        return "a probe would fire for each repetition";
+    return looks_like_branch(decoded) ? "the kernel would take this vector instruction for a branch"
+                                      : NULL;
+}
+
+static bool is_conditional(const ZydisDecodedInstruction *decoded)
+{
+    return decoded->meta.category == ZYDIS_CATEGORY_COND_BR &&
+           decoded->opcode >> 4 == (decoded->opcode_map ? 8 : 7);
+}
+
+static bool is_emulated(const ZydisDecodedInstruction *decoded)
+{
+    bool is_plain = decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY && !decoded->opcode_map;
+    u8 opcode = decoded->opcode;
+    return is_conditional(decoded) ||
+           (is_plain && (opcode >> 3 == 0x50 >> 3 || opcode == 0xe8 || opcode == 0xe9 ||
+                         opcode == 0xeb || (opcode == 0x90 && decoded->length == 1)));
+}
+
+static void note_memory(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand,
+                        u64 next, struct probe_traits *traits)
+{
+    u8 base = register_of(operand->mem.base);
+    if (base == REG_PC || (base == REG_NONE && operand->mem.segment != ZYDIS_REGISTER_FS))
+        traits->reference = (base == REG_PC ? next : 0) + (u64)operand->mem.disp.value;
+    traits->may_fault |= operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && base != REG_SP &&
+                         decoded->mnemonic != ZYDIS_MNEMONIC_NOP;
+}
+
+struct probe_traits instruction_traits(struct bytes code, u64 address)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands);
+
+    struct probe_traits traits = {hazard_of(&decoded),
+                                  is_emulated(&decoded),
+                                  decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
+                                  .may_fault = decoded.mnemonic == ZYDIS_MNEMONIC_DIV ||
+                                               decoded.mnemonic == ZYDIS_MNEMONIC_IDIV,
+                                  .is_trap = decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
+                                  .jump = {decoded.meta.category == ZYDIS_CATEGORY_COND_BR
+                                               ? CONDITION_UNKNOWN
+                                               : CONDITION_ALWAYS,
+                                           REG_NONE, REG_NONE}};
+    if (is_conditional(&decoded))
+        traits.jump.condition = decoded.opcode & 15;
+    for (u8 i = 0; i < decoded.operand_count; i++)
+        if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
+            note_memory(&decoded, &operands[i], address + decoded.length, &traits);
+
+    const ZydisDecodedOperand *target = operands;
+    if (decoded.operand_count && target->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        traits.jump.base = register_of(target->reg.value);
+    else if (decoded.operand_count && target->type == ZYDIS_OPERAND_TYPE_MEMORY)
+        traits.jump = (struct jump){traits.jump.condition,
+                                    register_of(target->mem.base),
+                                    register_of(target->mem.index),
+                                    target->mem.scale,
+                                    true,
+                                    (s32)target->mem.disp.value};
+    return traits;
+}

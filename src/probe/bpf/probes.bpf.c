@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The program of every uprobe, and the hook that holds a thread which has mapped new code. */
+#include <asm/unistd_64.h>
+#include <linux/errno.h>
+#include <linux/mman.h>
+
+#include "probe/bpf/stream.bpf.h"
+#include "probe/bpf/timing.bpf.h"
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+/*
+ * Has the thread stop for wick, its tracer, before it runs on. SIGURG does nothing should wick be
+ * gone by then. Only a thread that blocks it gets the signal that cannot be blocked.
+ */
+ALWAYS_INLINE void summon_wick(void)
+{
+    enum {
+        SIGNAL_STOP = 19,
+        SIGNAL_URGENT = 23
+    };
+    u32 pid = id_in_namespace(true);
+    if (!bpf_map_lookup_elem(&followed, &pid))
+        return;
+    u32 tid = id_in_namespace(false);
+    const struct task_struct *task = bpf_get_current_task_btf();
+    if (task->ptrace && bpf_map_update_elem(&summons, &tid, &(bool){true}, BPF_ANY) == 0)
+        bpf_send_signal_thread(task->blocked.sig[0] >> (SIGNAL_URGENT - 1) & 1 ? SIGNAL_STOP
+                                                                               : SIGNAL_URGENT);
+}
+
+SEC("tp_btf/mmap_lock_released")
+int wick_mapped(void)
+{
+    const struct pt_regs *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+    if (registers->orig_rax == __NR_mmap && (s64)registers->rax == -ENOSYS &&
+        (registers->rdx & PROT_EXEC) && !(registers->r10 & MAP_ANONYMOUS))
+        summon_wick();
+    return 0;
+}
+
+/* From the site to where its indirect jump goes. */
+ALWAYS_INLINE s64 find_destination(const struct pt_regs *registers, const struct jump *jump)
+{
+    u64 values[2 * 16] = {0};
+    copy_registers(values, registers);
+    u64 target =
+        values[jump->base % 32] + values[jump->index % 32] * jump->scale + (u64)(s64)jump->offset;
+    if (jump->is_through_memory)
+        bpf_probe_read_user(&target, sizeof target, (void *)target);
+    return (s64)(target - registers->rip);
+}
+
+/* Which of the site's roles this hit has. */
+ALWAYS_INLINE u32 judge(const struct pt_regs *registers, const struct site_rule *rule,
+                        const struct slot *slot)
+{
+    u32 roles = rule->roles;
+    if ((roles & ROLE_ENTRY) && rule->has_loops && bpf_map_delete_elem(&loops, slot) == 0)
+        roles &= ~ROLE_ENTRY;
+    if (!(roles & (ROLE_RETURN | ROLE_LOOP)))
+        return roles;
+    bool leaves = condition_holds(rule->exit_condition, registers->eflags);
+    bool loops_back = condition_holds(rule->jump.condition, registers->eflags);
+    if (rule->is_indirect) {
+        s64 to = find_destination(registers, &rule->jump);
+        leaves = !(to >= rule->parts[0].start && to < rule->parts[0].end) &&
+                 !(to >= rule->parts[1].start && to < rule->parts[1].end);
+        loops_back = to == rule->entry;
+    }
+    if ((roles & ROLE_LOOP) && loops_back)
+        bpf_map_update_elem(&loops, slot, &(bool){true}, BPF_ANY);
+    return roles & ~(ROLE_LOOP | (leaves ? 0 : ROLE_RETURN));
+}
+
+/* Returns 0, so that perf records nothing itself. */
+SEC("uprobe")
+int wick_hit(struct pt_regs *registers)
+{
+    u32 site = (u32)bpf_get_attach_cookie(registers);
+    struct site_rule *rule = bpf_map_lookup_elem(&sites, &site);
+    if (!rule)
+        return 0;
+    if (rule->roles & ROLE_RESOLVER) {
+        if (!rule->resolved) {
+            rule->resolved = (s64)(registers->rax - registers->rip);
+            summon_wick();
+        }
+        return 0;
+    }
+    struct slot slot = {bpf_get_current_pid_tgid(), registers->rsp};
+    u32 roles = judge(registers, rule, &slot);
+    if (!roles || !control.is_on)
+        return 0;
+    for (int role = 0; role < ROLES_COUNTED; role++)
+        if (roles >> role & 1)
+            __sync_fetch_and_add(&rule->counts[role], 1);
+    if (settings.times && (roles & ROLE_ENTRY))
+        begin_call(slot.thread, slot.place, rule->function);
+    if (settings.times && (roles & ROLE_RETURN))
+        end_call(slot.thread, slot.place, rule->function);
+    if (settings.streams)
+        send_hit(registers, site, rule, roles);
+    return 0;
+}

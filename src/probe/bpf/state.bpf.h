@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The state that the probes' programs share. A uprobe's program can be preempted, so none is by
+ * CPU. */
+#pragma once
+
+#include "engines/bpf/pids.bpf.h"
+#include "probe/bpf/protocol.h"
+
+const volatile struct trace_settings settings = {};
+struct trace_control control = {};
+
+#define HASH_MAP(name, key_type, value_type, size) \
+    struct {                                       \
+        __uint(type, BPF_MAP_TYPE_HASH);           \
+        __uint(map_flags, BPF_F_NO_PREALLOC);      \
+        __uint(max_entries, size);                 \
+        __type(key, key_type);                     \
+        __type(value, value_type);                 \
+    } name SEC(".maps")
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(u32));
+    __uint(value_size, sizeof(struct site_rule));
+} sites SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+} hits SEC(".maps");
+
+/* A place on a thread's stack, or anything else that is kept for each thread. */
+struct slot {
+    u64 thread, place;
+};
+
+/* Both by ids in wick's namespace: the processes that it follows, and the threads that wait for it.
+ */
+HASH_MAP(followed, u32, bool, 16384);
+HASH_MAP(summons, u32, bool, 4096);
+/* The calls that have just jumped back to their entries. */
+HASH_MAP(loops, struct slot, bool, 4096);
+
+ALWAYS_INLINE u32 id_in_namespace(bool of_process)
+{
+    if (!settings.pid_namespace)
+        return (u32)(bpf_get_current_pid_tgid() >> (of_process ? 32 : 0));
+    const struct task_struct *task = bpf_get_current_task_btf();
+    return (u32)find_id((u64)(of_process ? task->group_leader : task)->thread_pid,
+                        settings.pid_namespace, NULL);
+}

@@ -1,0 +1,127 @@
+#include "views/tallies.h"
+
+#include "views/text.h"
+
+enum {
+    BAR = 40
+};
+
+static bool is_attached(const struct probe *probe)
+{
+    for (guint i = 0; i < probe->counters->len; i++)
+        if (!g_array_index(probe->counters, struct counter, i).site->is_refused)
+            return true;
+    return false;
+}
+
+/* An IFUNC that has not been resolved has not been called either. */
+static void put_unresolved(FILE *out, const struct traced_file *file, const char *count)
+{
+    for (guint i = 0; i < file->ifuncs->len; i++) {
+        const struct ifunc *ifunc = file->ifuncs->pdata[i];
+        if (!ifunc->is_resolved && (ifunc->request.wanted & WHERE_ENTRY))
+            fprintf(out, "%s:entry%s\n", ifunc->request.name, count);
+        if (!ifunc->is_resolved && (ifunc->request.wanted & WHERE_RETURN))
+            fprintf(out, "%s:return%s\n", ifunc->request.name, count);
+    }
+}
+
+void tallies_write_probes(FILE *out, const struct plan *plan, const struct probe_kernel *kernel)
+{
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct probe *probe = plan->probes->pdata[i];
+        if (is_attached(probe))
+            kernel ? fprintf(out, "%s %llu\n", probe->name, probe_kernel_count(kernel, probe))
+                   : fprintf(out, "%s\n", probe->name);
+    }
+    for (guint i = 0; i < plan->files->len; i++)
+        put_unresolved(out, plan->files->pdata[i], kernel ? " 0" : "");
+}
+
+struct timing {
+    const char *name;
+    struct call_totals totals;
+    u64 entries;
+    const GArray *buckets; /* may be NULL */
+};
+
+static int compare_timings(const void *left, const void *right)
+{
+    const struct timing *a = left, *b = right;
+    return (a->totals.total < b->totals.total) - (a->totals.total > b->totals.total);
+}
+
+/* The middle of the bucket that it is in, which is right to 3%. */
+static u64 percentile(const struct timing *timing, u64 percent)
+{
+    u64 seen = 0;
+    for (guint i = 0; timing->buckets && i < timing->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(timing->buckets, struct bucket, i);
+        if ((seen += bucket->count) * 100 >= percent * timing->totals.calls)
+            return MIN((bucket->start + bucket_start(bucket_of(bucket->start) + 1)) / 2,
+                       timing->totals.longest);
+    }
+    return timing->totals.longest;
+}
+
+static void put_histogram(FILE *out, const struct timing *timing)
+{
+    u64 counts[64] = {0}, most = 0;
+    guint first = G_MAXUINT, last = 0;
+    for (guint i = 0; i < timing->buckets->len; i++) {
+        const struct bucket *bucket = &g_array_index(timing->buckets, struct bucket, i);
+        last = g_bit_storage(bucket->start) - 1;
+        first = MIN(first, last);
+        counts[last] += bucket->count;
+        most = MAX(most, counts[last]);
+    }
+    fprintf(out, "\n%s\n", timing->name);
+    for (guint power = first; power <= last; power++) {
+        fprintf(out, "  from %9s %11s |", format_duration(1ULL << power).text,
+                format_count(counts[power]).text);
+        for (u64 column = 0; column < BAR; column++)
+            putc(column * most < counts[power] * BAR ? '#' : ' ', out);
+        fputs("|\n", out);
+    }
+}
+
+static void put_row(FILE *out, const struct timing *timing, bool counts_unwound)
+{
+    const struct call_totals *totals = &timing->totals;
+    u64 times[] = {totals->total,          totals->self,           percentile(timing, 50),
+                   percentile(timing, 90), percentile(timing, 99), totals->longest};
+    fprintf(out, "%10llu", counts_unwound ? timing->entries : totals->calls);
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+        fprintf(out, " %9s", totals->calls ? format_duration(times[i]).text : "-");
+    fprintf(out, "  %s", timing->name);
+    if (counts_unwound && timing->entries > totals->calls)
+        fprintf(out, "  (%s unwound or unfinished, and not timed)",
+                format_count(timing->entries - totals->calls).text);
+    putc('\n', out);
+}
+
+void tallies_write_times(FILE *out, const struct plan *plan, const struct probe_kernel *kernel,
+                         bool counts_unwound)
+{
+    g_autoptr(GHashTable) histograms = probe_kernel_histograms(kernel);
+    g_autoptr(GArray) timings = g_array_new(false, false, sizeof(struct timing));
+    for (guint i = 0; i < plan->functions->len; i++) {
+        const struct traced_function *function = plan->functions->pdata[i];
+        const struct site_rule *rule = probe_kernel_rule(kernel, function->entry_site);
+        if (counts_unwound ? rule->counts[0] : rule->totals.calls)
+            g_array_append_vals(
+                timings,
+                &(struct timing){function->name, rule->totals, rule->counts[0],
+                                 g_hash_table_lookup(
+                                     histograms, GUINT_TO_POINTER(function->entry_site->number))},
+                1);
+    }
+    g_array_sort(timings, compare_timings);
+    fprintf(out, "%10s %9s %9s %9s %9s %9s %9s  %s\n", "calls", "total", "self", "p50", "p90",
+            "p99", "max", "function");
+    for (guint i = 0; i < timings->len; i++)
+        put_row(out, &g_array_index(timings, struct timing, i), counts_unwound);
+    for (guint i = 0; i < timings->len; i++)
+        if (g_array_index(timings, struct timing, i).buckets)
+            put_histogram(out, &g_array_index(timings, struct timing, i));
+}

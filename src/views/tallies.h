@@ -1,0 +1,11 @@
+/* What the kernel has added up during a trace. */
+#pragma once
+
+#include "probe/kernel.h"
+
+/* "FUNCTION:WHERE" for each probe that can be attached, with its count unless `kernel` is NULL. */
+void tallies_write_probes(FILE *out, const struct plan *plan, const struct probe_kernel *kernel);
+
+/* A table of the functions that were called, by total time, and a histogram for each. */
+void tallies_write_times(FILE *out, const struct plan *plan, const struct probe_kernel *kernel,
+                         bool counts_unwound);
