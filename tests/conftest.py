@@ -55,6 +55,11 @@ def plugins(build, tmp_path):
 
 
 @pytest.fixture
+def probed(build):
+    return build("probed.c", "awkward.S", "-g")
+
+
+@pytest.fixture
 def build_rust(build):
     if not shutil.which("rustc"):
         pytest.skip("rustc is not installed")

@@ -8,7 +8,8 @@ from harness import MAIN, THREAD
 
 SCRIPT = """
 record="wick record --engine bpf -F 499"
-case_ deep $record --cross-check -- sh -c 'frames deep; frames deep; frames deep'
+case_ deep $record -F 99 -- sh -c 'frames deep; frames deep; frames deep'
+case_ cross_check $record --cross-check -- sh -c 'frames plain; frames plain; frames plain'
 case_ alternate_stack $record -- frames alternate_stack
 case_ untouched_pages $record -- frames untouched_pages
 case_ in_kernel $record -- frames in_kernel
@@ -44,7 +45,7 @@ def test_debian_kernel(build, plugins, series):
     for name, chain in chains.items():
         assert cases[name].count(chain) > 10, name
         cases[name].assert_whole(0.97)
-    assert re.search(r"cross-check: 0 of [1-9]", cases["deep"].stderr)
+    assert re.search(r"cross-check: 0 of [1-9]", cases["cross_check"].stderr)
     assert cases["shallow"].count(r";read;\[truncated: kernel depth limit\](;[^;]+){3}$") > 10
     assert cases["hidden"].count(r";in_kernel;read;\[kernel\]_\[k\]$") > 10
     assert "[kernel] lacks names" in cases["hidden"].stderr

@@ -6,7 +6,7 @@
 
 struct arguments {
     struct trace_request request;
-    gboolean lists;
+    gboolean lists, has_addresses;
     char *file, *min_duration;
     GArray *descriptions;
 };
@@ -95,13 +95,14 @@ static bool add_files(struct plan *plan, const struct arguments *arguments,
            files_add_named(plan, arguments->descriptions, error);
 }
 
-static bool list(struct plan *plan, const char *path, GError **error)
+static bool list(struct plan *plan, const struct arguments *arguments, GError **error)
 {
+    const char *path = arguments->request.log;
     for (guint i = 0; i < plan->notes->len; i++)
         cli_say("%s", (const char *)plan->notes->pdata[i]);
     owned(output) output = output_open_view(path ? path : "-", error);
     if (output)
-        tallies_write_probes(output_stream(output), plan, NULL);
+        tallies_write_probes(output_stream(output), plan, arguments->has_addresses);
     return output && output_finish(output, error) && plan_check_matches(plan, true, true, error);
 }
 
@@ -111,17 +112,18 @@ static int trace(const struct arguments *arguments, const struct target *target)
     bool streams = trace_streams_hits(request);
     bool pairs = request->is_flow || request->has_stats || request->min_duration ||
                  (request->recording && streams);
-    owned(plan) plan = plan_new(
-        &(struct plan_options){arguments->descriptions,
-                               {target->debug_directories, NULL},
-                               .only_counts = !streams && !request->has_stats && !arguments->lists,
-                               .pairs_calls = pairs && !arguments->lists,
-                               .watches_unwinding = streams && !arguments->lists,
-                               .reads_signatures = request->has_arguments});
+    owned(plan) plan = plan_new(&(struct plan_options){
+        arguments->descriptions,
+        {target->debug_directories, NULL},
+        .only_counts = !streams && !request->has_stats && !arguments->lists,
+        .pairs_calls = pairs && !arguments->lists,
+        .watches_unwinding = streams && !arguments->lists,
+        .needs_registers = arguments->lists || request->has_arguments || request->has_stacks,
+        .reads_signatures = request->has_arguments});
     g_autoptr(GError) error = NULL;
     if ((!arguments->lists && !access_check_bpf(&error)) ||
         !add_files(plan, arguments, target, &error) ||
-        (arguments->lists && !list(plan, request->log, &error)))
+        (arguments->lists && !list(plan, arguments, &error)))
         return cli_fail(error,
                         target->argv && !arguments->lists ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE);
     return arguments->lists ? EXIT_SUCCESS : trace_target(target, request, plan);
@@ -137,6 +139,8 @@ static int run(char **argv)
          "List the probes that match, and attach nothing", NULL},
         {"file", 0, 0, G_OPTION_ARG_FILENAME, &arguments.file,
          "With -l, look in this file in place of a target", "BINARY"},
+        {"addresses", 0, 0, G_OPTION_ARG_NONE, &arguments.has_addresses,
+         "With -l, add the addresses of the instructions that get probed", NULL},
         {"count", 0, 0, G_OPTION_ARG_NONE, &request->counts,
          "At the end, print how often each probe fired", NULL},
         {"flow", 0, 0, G_OPTION_ARG_NONE, &request->is_flow,

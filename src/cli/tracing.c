@@ -1,6 +1,5 @@
 #include "cli/tracing.h"
 
-#include <fcntl.h>
 #include <poll.h>
 
 #include "base/clock.h"
@@ -9,6 +8,7 @@
 #include "probe/traced.h"
 #include "profile/recording.h"
 #include "sinks/output.h"
+#include "sinks/spool.h"
 #include "views/hits.h"
 #include "views/tallies.h"
 #include "views/text.h"
@@ -30,6 +30,7 @@ struct tracing {
     struct pairing *pairing;
 
     struct output *log_file, *recording;
+    struct spool *spool; /* the traced processes wait for wick, so wick must wait for no pager */
     struct hit_log log;
     struct profile *profile;
     struct journal *journal;
@@ -49,7 +50,7 @@ static void tracing_clear(struct tracing *tracing)
     g_clear_pointer(&tracing->pairing, pairing_free);
     g_clear_pointer(&tracing->log.stacks, hit_stacks_free);
     g_clear_pointer(&tracing->kernel, probe_kernel_free);
-    g_clear_pointer(&tracing->log.out, fclose);
+    g_clear_pointer(&tracing->spool, spool_free);
     g_clear_pointer(&tracing->log_file, output_free);
     g_clear_pointer(&tracing->recording, output_free);
     g_clear_pointer(&tracing->command, command_free);
@@ -126,15 +127,13 @@ static bool begin_output(struct tracing *tracing, GError **error)
     int binary = text >= 0 && tracing->recording ? output_begin(tracing->recording, error) : -1;
     if (*error)
         return false;
-    tracing->log = (struct hit_log){fdopen(fcntl(text, F_DUPFD_CLOEXEC, 0), "w"),
-                                    tracing->began,
-                                    request->min_duration,
-                                    request->is_flow,
-                                    request->has_arguments,
-                                    tracing->log.stacks};
+    tracing->spool = spool_new(text);
+    tracing->log = (struct hit_log){spool_stream(tracing->spool), tracing->began,
+                                    request->min_duration,        request->is_flow,
+                                    request->has_arguments,       tracing->log.stacks};
     if (trace_prints_hits(request))
         hit_log_begin(&tracing->log);
-    fflush(tracing->log.out);
+    spool_flush(tracing->spool, true);
     if (binary < 0)
         return true;
     g_autofree char *description = target_describe(tracing->target);
@@ -149,7 +148,7 @@ static bool begin_output(struct tracing *tracing, GError **error)
 static bool flush(struct tracing *tracing, bool takes_recording, GError **error)
 {
     struct profile *profile = tracing->profile;
-    if (fflush(tracing->log.out) != 0 || ferror(tracing->log.out))
+    if (!spool_flush(tracing->spool, !tracing->traced))
         return fail_errno(error, "cannot write %s", output_name(tracing->log_file));
     if (!profile || !takes_recording)
         return true;
@@ -187,14 +186,16 @@ static bool do_round(struct tracing *tracing, GError **error)
     const struct target *target = tracing->target;
     u64 now = clock_now(), passed = now - tracing->began;
     probe_kernel_control(tracing->kernel)->is_on = passed >= target->delay && !tracing->is_paused;
+    bool has_room = !spool_is_full(tracing->spool);
     struct pollfd fds[] = {
         {tracing->command ? command_fd(tracing->command) : vigil_fd(tracing->vigil), POLLIN},
-        {probe_kernel_fd(tracing->kernel), POLLIN}};
+        {has_room ? probe_kernel_fd(tracing->kernel) : -1, POLLIN}};
     poll(fds, G_N_ELEMENTS(fds), ROUND_MS);
     handle_events(tracing);
     if (tracing->log.stacks)
         hit_stacks_tend(tracing->log.stacks);
-    probe_kernel_drain(tracing->kernel);
+    if (has_room)
+        probe_kernel_drain(tracing->kernel);
     say_notes(tracing);
     if (passed > DOUBT_AFTER && !tracing->has_doubted)
         voice_doubt(tracing);
@@ -240,7 +241,7 @@ static bool finish(struct tracing *tracing, GError **error)
     const struct trace_request *request = tracing->request;
     probe_kernel_drain(tracing->kernel);
     if (request->counts)
-        tallies_write_probes(tracing->log.out, tracing->plan, tracing->kernel);
+        tallies_write_counts(tracing->log.out, tracing->plan, tracing->kernel);
     if (request->has_stats)
         tallies_write_times(tracing->log.out, tracing->plan, tracing->kernel,
                             !request->min_duration);

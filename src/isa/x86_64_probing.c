@@ -89,6 +89,9 @@ struct probe_traits instruction_traits(struct bytes code, u64 address)
                                   .may_fault = decoded.mnemonic == ZYDIS_MNEMONIC_DIV ||
                                                decoded.mnemonic == ZYDIS_MNEMONIC_IDIV,
                                   .is_trap = decoded.mnemonic == ZYDIS_MNEMONIC_INT3,
+                                  .takes_into = REG_NONE,
+                                  .copies_from = REG_NONE,
+                                  .copies_to = REG_NONE,
                                   .jump = {decoded.meta.category == ZYDIS_CATEGORY_COND_BR
                                                ? CONDITION_UNKNOWN
                                                : CONDITION_ALWAYS,
@@ -100,6 +103,15 @@ struct probe_traits instruction_traits(struct bytes code, u64 address)
             note_memory(&decoded, &operands[i], address + decoded.length, &traits);
 
     const ZydisDecodedOperand *target = operands;
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_LEA && traits.reference)
+        traits.takes_into = register_of(target->reg.value);
+    if ((decoded.mnemonic == ZYDIS_MNEMONIC_MOV || decoded.meta.category == ZYDIS_CATEGORY_CMOV) &&
+        target->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+        operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER) {
+        traits.copies_from = register_of(operands[1].reg.value);
+        traits.copies_to = register_of(target->reg.value);
+        traits.is_copy_conditional = decoded.mnemonic != ZYDIS_MNEMONIC_MOV;
+    }
     if (decoded.operand_count && target->type == ZYDIS_OPERAND_TYPE_REGISTER)
         traits.jump.base = register_of(target->reg.value);
     else if (decoded.operand_count && target->type == ZYDIS_OPERAND_TYPE_MEMORY)
@@ -110,4 +122,30 @@ struct probe_traits instruction_traits(struct bytes code, u64 address)
                                     true,
                                     (s32)target->mem.disp.value};
     return traits;
+}
+
+void long_jumps_guess(struct bytes code, u64 address, void (*take)(void *context, u64 target),
+                      void *context)
+{
+    static const u8 first_bytes[] = {0xe8, 0xe9, 0x0f}; /* of call, jmp, and the conditional ones */
+    const u8 *end = code.data + code.size;
+    for (size_t i = 0; i < sizeof first_bytes; i++) {
+        ptrdiff_t length = first_bytes[i] == 0x0f ? 6 : 5;
+        for (const u8 *at = code.data;
+             (at = memchr(at, first_bytes[i], (size_t)(end - at))) && end - at >= length; at++) {
+            s32 distance;
+            memcpy(&distance, at + length - sizeof distance, sizeof distance);
+            if (length == 5 || at[1] >> 4 == 8)
+                take(context, address + (u64)(at - code.data + length + distance));
+        }
+    }
+}
+
+bool short_jump_may_lead_to(struct bytes code, u64 address, u64 target)
+{
+    for (size_t i = 0; i + 1 < code.size; i++)
+        if ((code.data[i] >> 4 == 7 || code.data[i] == 0xeb || code.data[i] >> 2 == 0xe0 >> 2) &&
+            address + i + 2 + (u64)(int8_t)code.data[i + 1] == target)
+            return true;
+    return false;
 }

@@ -239,7 +239,7 @@ static unsigned edit_distance(const char *one, const char *other)
 void catalog_suggest(struct catalog *catalog, const char *wanted, GArray *suggestions)
 {
     size_t length = strlen(wanted);
-    unsigned limit = length > 4 ? 2 + (unsigned)length / 10 : 1;
+    unsigned limit = length > 3 ? 2 + (unsigned)length / 10 : 1;
     for (guint i = 0; i < catalog->aliases->len; i++) {
         g_autofree char *name = plain_function_name(
             demangled(catalog, g_array_index(catalog->aliases, struct symbol, i).name));

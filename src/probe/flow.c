@@ -23,7 +23,9 @@ struct explorer {
     struct body *body;
     GHashTable *steps;   /* from an address to 1 + its index, before they are sorted */
     GHashTable *targets; /* addresses */
+    GHashTable *exits;   /* where its direct tail calls go */
     GHashTable *references;
+    GHashTable *data; /* the references that are read, or have turned out to be tables */
     GArray *pending;
     bool has_indirect_jump, jumps_within_frame;
 };
@@ -115,16 +117,16 @@ static bool is_code(struct explorer *explorer, u64 address, u64 end)
 static void follow_jump(struct explorer *explorer, struct step *step)
 {
     const struct instruction *jump = &step->instruction;
-    bool is_frameless = false;
     if (jump->destination == DESTINATION_DIRECT && reach(explorer, jump->target, step->address))
         return;
-    is_frameless = catalog_is_frameless(explorer->catalog, step->address);
+    bool is_frameless = catalog_is_frameless(explorer->catalog, step->address);
     if (jump->destination == DESTINATION_COMPUTED) {
         explorer->has_indirect_jump = true;
         explorer->jumps_within_frame |= !is_frameless;
         step->leaving = is_frameless ? LEAVES_IF_ELSEWHERE : LEAVES_NOT;
     } else if (is_frameless && step->exit_condition != CONDITION_UNKNOWN) {
         step->leaving = LEAVES_BY_JUMP;
+        g_hash_table_add(explorer->exits, GSIZE_TO_POINTER(jump->target));
     } else {
         explorer->body->doubt = "it jumps into another function in a way that is no tail call";
     }
@@ -153,6 +155,8 @@ static void follow_run(struct explorer *explorer, u64 address)
         enum flow flow = step.instruction.flow;
         if (step.traits.reference)
             g_hash_table_add(explorer->references, GSIZE_TO_POINTER(step.traits.reference));
+        if (step.traits.reference && step.traits.takes_into == REG_NONE)
+            g_hash_table_add(explorer->data, GSIZE_TO_POINTER(step.traits.reference));
         if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
             follow_jump(explorer, &step);
         else if (flow == FLOW_RETURN)
@@ -210,8 +214,9 @@ static void read_table(struct explorer *explorer, u64 table, size_t width)
             return;
         u64 target = width == WORD ? (u64)entry : table + (u64)(s64)(s32)entry;
         const struct routine *part = body_part_at(explorer->body, target);
-        /* A case that cannot happen may lead to the function's very end. */
-        if (!part && body_part_at(explorer->body, target - 1))
+        /* A case that cannot happen may lead to the function's very end, or out to a call of
+         * abort(). */
+        if (!part && (body_part_at(explorer->body, target - 1) || has(explorer->exits, target)))
             continue;
         bool is_sound = is_inline ? part && (target < table || target >= at + width)
                                   : is_in_step(explorer, target);
@@ -225,11 +230,38 @@ static void read_table(struct explorer *explorer, u64 table, size_t width)
                                 g_array_index(explorer->body->parts, struct routine, 0).name))))
             return;
         reach(explorer, target, 0);
+        g_hash_table_add(explorer->data, GSIZE_TO_POINTER(table));
     }
 }
 
-static void read_tables(struct explorer *explorer)
+/* Whether the address that a step takes gets, by plain moves, to a jump through a register. */
+static bool takes_label(const struct body *body, const struct step *step)
 {
+    u64 holders = 1ULL << step->traits.takes_into % 64;
+    while (step->instruction.flow == FLOW_NEXT || step->instruction.flow == FLOW_BRANCH) {
+        if (!(step = body_step_at(body, step->address + step->instruction.length)))
+            return false;
+        const struct probe_traits *traits = &step->traits;
+        u64 copy = (holders >> traits->copies_from % 64 & 1) << traits->copies_to % 64;
+        if (!traits->is_copy_conditional)
+            holders &= ~(step->instruction.clobbers |
+                         (step->instruction.effect ? 1ULL << step->instruction.to % 64 : 0));
+        holders |= copy;
+    }
+    return step->instruction.flow == FLOW_JUMP &&
+           step->instruction.destination == DESTINATION_COMPUTED &&
+           !step->traits.jump.is_through_memory && holders >> step->traits.jump.base % 64 & 1;
+}
+
+static void find_indirect_targets(struct explorer *explorer)
+{
+    const struct body *body = explorer->body;
+    for (guint i = 0; i < body->steps->len; i++) {
+        const struct step *step = body_step(body, i);
+        if (step->traits.takes_into != REG_NONE && body_part_at(body, step->traits.reference) &&
+            takes_label(body, step))
+            add_target(explorer, step->traits.reference);
+    }
     g_autoptr(GList) tables = g_hash_table_get_keys(explorer->references);
     for (const GList *each = tables; each; each = each->next) {
         read_table(explorer, GPOINTER_TO_SIZE(each->data), sizeof(s32));
@@ -248,10 +280,10 @@ static bool find_gap(struct explorer *explorer, struct span *gap)
         *gap = (struct span){step->address + step->instruction.length,
                              i + 1 < body->steps->len ? MIN(step[1].address, end) : end};
         struct instruction instruction;
-        while (gap->start < gap->end && !has(explorer->references, gap->start) &&
+        while (gap->start < gap->end && !has(explorer->data, gap->start) &&
                decode(explorer, gap->start, gap->end, &instruction) && instruction.is_padding)
             gap->start += instruction.length;
-        if (gap->start < gap->end && !has(explorer->references, gap->start) &&
+        if (gap->start < gap->end && !has(explorer->data, gap->start) &&
             decode(explorer, gap->start, gap->end, &instruction))
             return true;
     }
@@ -273,7 +305,7 @@ static bool is_all_code(struct explorer *explorer, struct span gap)
 static void explore(struct explorer *explorer)
 {
     while (follow_pending(explorer) && explorer->has_indirect_jump)
-        read_tables(explorer);
+        find_indirect_targets(explorer);
     for (struct span gap; explorer->has_indirect_jump && find_gap(explorer, &gap);) {
         if (!explorer->jumps_within_frame || !is_all_code(explorer, gap) ||
             has(explorer->targets, gap.start)) {
@@ -305,13 +337,15 @@ struct body *body_new(struct catalog *catalog, const struct routine *function)
     struct body *body = g_new(struct body, 1);
     *body = (struct body){g_array_new(false, false, sizeof(struct routine)),
                           g_array_new(false, false, sizeof(struct step))};
-    g_autoptr(GHashTable) steps = g_hash_table_new(NULL, NULL),
-                          targets = g_hash_table_new(NULL, NULL),
-                          references = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable)
+        steps = g_hash_table_new(NULL, NULL),
+        targets = g_hash_table_new(NULL, NULL), exits = g_hash_table_new(NULL, NULL),
+        references = g_hash_table_new(NULL, NULL), data = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(u64));
     struct explorer explorer = {catalog,      catalog_binary(catalog)->sources.file.object,
                                 .body = body, steps,
-                                targets,      references,
+                                targets,      exits,
+                                references,   data,
                                 pending};
     text_init(&explorer.text, object_text(explorer.object));
     add_part(&explorer, *function);

@@ -40,9 +40,12 @@ void hit_stacks_tend(struct hit_stacks *stacks)
 u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record)
 {
     const struct process *process = sideband_follow(stacks->sideband, record->pid, record->time);
-    struct stack_piece piece = {(record->sp - RED_ZONE) & -(u64)getpagesize(),
-                                {record->stack, record->stack_size}};
-    struct snapshot snapshot = {.registers.known = REGS_ALL, .stack = {&piece, 1}};
+    const struct span *spans = record->pieces;
+    size_t first_size = spans[0].end - spans[0].start, second_size = spans[1].end - spans[1].start;
+    struct stack_piece pieces[] = {{spans[0].start, {record->stack, first_size}},
+                                   {spans[1].start, {record->stack + first_size, second_size}}};
+    struct snapshot snapshot = {.registers.known = REGS_ALL,
+                                .stack = {pieces, second_size ? 2 : 1}};
     memcpy(snapshot.registers.value, record->registers, sizeof record->registers);
     const struct walk *walk =
         pipeline_unwind(stacks->pipeline, process, &(struct raw_stack){.snapshot = &snapshot});

@@ -12,7 +12,9 @@
 #include "probes.skel.h"
 
 enum {
-    SPARE_SITES = 1 << 15 /* for libraries and programs that come later */
+    RING = 16 << 20,
+    RING_FOR_STACKS = 64 << 20,
+    SPARE_SITES = 1 << 15, /* for libraries and programs that come later */
 };
 
 struct probe_kernel {
@@ -43,9 +45,11 @@ static void configure(struct probes *skeleton, struct trace_settings settings, u
         settings.pid_namespace = namespace.st_ino;
     skeleton->rodata->settings = settings;
     bpf_program__set_expected_attach_type(skeleton->progs.wick_hit, UPROBE_MULTI);
+    if (settings.has_arguments)
+        bpf_program__set_flags(skeleton->progs.wick_hit, BPF_F_SLEEPABLE);
     bpf_map__set_max_entries(skeleton->maps.sites, capacity);
     if (settings.streams)
-        bpf_map__set_max_entries(skeleton->maps.hits, HIT_RING);
+        bpf_map__set_max_entries(skeleton->maps.hits, settings.has_stacks ? RING_FOR_STACKS : RING);
     struct bpf_map *for_timing[] = {skeleton->maps.calls, skeleton->maps.bookmarks,
                                     skeleton->maps.buckets};
     for (size_t i = 0; !settings.times && i < G_N_ELEMENTS(for_timing); i++)

@@ -1,5 +1,7 @@
 #include "probe/placing.h"
 
+#include "probe/inroads.h"
+
 struct placer {
     struct plan *plan;
     struct traced_file *file;
@@ -54,23 +56,30 @@ static struct probe *add_probe(const struct placer *placer, char *name, u64 addr
 }
 
 /* Whether the next instruction runs just as often as this one. */
-static bool leads_on(const struct body *body, const struct step *step)
+static bool leads_on(const struct placer *placer, const struct step *step)
 {
-    return step >= body_step(body, 0) && step < body_step(body, body->steps->len - 1) &&
-           step->instruction.flow == FLOW_NEXT && !step->traits.may_fault && !step->traits.hazard &&
-           !step[1].is_target && step[1].address == step->address + step->instruction.length;
+    const struct body *body = placer->body;
+    if (step < body_step(body, 0) || step >= body_step(body, body->steps->len - 1) || body->doubt ||
+        step->instruction.flow != FLOW_NEXT || step->traits.may_fault || step->traits.hazard ||
+        step[1].is_target || step[1].address != step->address + step->instruction.length)
+        return false;
+    struct traced_file *file = placer->file;
+    if (!file->inroads)
+        file->inroads = inroads_new(file->binary->sources.file.object);
+    return !inroads_lead_to(file->inroads, body_part_at(body, step[1].address)->span,
+                            step[1].address);
 }
 
 /* Of the instructions that run as often as this one, the first that is emulated, or else the first.
  */
-static const struct step *cheapest_peer(const struct body *body, const struct step *step)
+static const struct step *cheapest_peer(const struct placer *placer, const struct step *step)
 {
-    while (leads_on(body, step - 1))
+    while (leads_on(placer, step - 1))
         step--;
     for (const struct step *peer = step;; peer++) {
         if (peer->traits.is_emulated && !peer->traits.hazard)
             return peer;
-        if (!leads_on(body, peer))
+        if (!leads_on(placer, peer))
             return step;
     }
 }
@@ -80,7 +89,7 @@ static struct probe_site *serve(const struct placer *placer, struct probe *probe
                                 const struct step *step, enum role role, bool is_plain)
 {
     if (is_plain && placer->plan->options.only_counts) {
-        step = cheapest_peer(placer->body, step);
+        step = cheapest_peer(placer, step);
         role = ROLE_PASS;
     }
     if (step->traits.hazard) {
@@ -108,8 +117,36 @@ static bool may_loop_to_entry(const struct step *step, const struct step *entry)
              jump->destination == DESTINATION_DIRECT && jump->target == entry->address));
 }
 
-/* A marker changes no register, so the next instruction is as good an entry, and is often cheaper.
+/*
+ * A later instruction makes as good an entry if it runs as often, and if what is wanted of the hit
+ * is still there: the stack pointer, at a known `depth`, and maybe all the other registers.
  */
+static const struct step *cheapest_entry(const struct placer *placer, const struct step *entry,
+                                         s32 *depth)
+{
+    const struct traced_function *function = placer->function;
+    if (entry->is_target || function->offsets->len || (function->wanted & WHERE_EACH_OFFSET))
+        return entry;
+    s32 lowered = 0;
+    for (const struct step *step = entry; !step->traits.hazard; step++) {
+        const struct instruction *passed = &step->instruction;
+        if (step->traits.is_emulated) {
+            *depth = lowered;
+            return step;
+        }
+        bool lowers =
+            passed->effect == EFFECT_MOVE && passed->to == REG_SP && passed->from == REG_SP;
+        bool keeps_sp = !(passed->clobbers & REG_BIT(REG_SP)) &&
+                        (!passed->effect || passed->effect == EFFECT_STORE ||
+                         (passed->effect <= EFFECT_LOAD && passed->to != REG_SP));
+        if (!leads_on(placer, step) || !(lowers || keeps_sp) ||
+            (placer->plan->options.needs_registers && !step->traits.is_marker))
+            break;
+        lowered -= lowers ? passed->offset : 0;
+    }
+    return entry;
+}
+
 static void place_entry(const struct placer *placer, const struct step *entry)
 {
     const struct body *body = placer->body;
@@ -123,13 +160,13 @@ static void place_entry(const struct placer *placer, const struct step *entry)
             return;
         }
     }
-    bool skips_marker = entry->traits.is_marker && !entry->is_target && !function->offsets->len &&
-                        !(function->wanted & WHERE_EACH_OFFSET) && leads_on(body, entry) &&
-                        !entry[1].traits.hazard;
-    struct probe_site *site =
-        serve(placer, function->entry, entry + skips_marker, ROLE_ENTRY, !entry->is_target);
-    if (site)
+    s32 depth = 0;
+    struct probe_site *site = serve(placer, function->entry, cheapest_entry(placer, entry, &depth),
+                                    ROLE_ENTRY, !entry->is_target);
+    if (site) {
         site->rule.has_loops |= entry->is_target;
+        site->rule.depth = depth;
+    }
     function->entry_site = site;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "probe/inroads.h"
 #include "probe/placing.h"
 
 enum {
@@ -36,6 +37,7 @@ static void file_free(void *pointer)
     g_hash_table_unref(file->site_at);
     g_hash_table_unref(file->function_at);
     g_clear_pointer(&file->signatures, signatures_free);
+    g_clear_pointer(&file->inroads, inroads_free);
     g_clear_pointer(&file->catalog, catalog_free);
     binary_free(file->binary);
     close(file->fd);

@@ -14,6 +14,7 @@ struct plan_options {
     bool only_counts; /* so that any instruction which runs just as often can stand in for a site */
     bool pairs_calls; /* so that a function which has either of entry and return needs both */
     bool watches_unwinding;
+    bool needs_registers; /* as they are at the very entry */
     bool reads_signatures;
 };
 
@@ -24,6 +25,7 @@ struct traced_file {
     /* private */
     struct catalog *catalog;
     struct signatures *signatures;
+    struct inroads *inroads;
     GHashTable *site_at, *function_at;
     GPtrArray *ifuncs;
 };

@@ -30,6 +30,7 @@ struct line {
 struct listing {
     FILE *out;
     const struct report_options *options;
+    bool has_counts; /* of a trace, which are exact, and so show in place of shares */
     u64 whole;
     const GArray *hits; /* of one module, in order of address */
     struct text text;
@@ -127,7 +128,9 @@ static void put_instruction(struct listing *listing, const struct line *row, str
                : g_strdup(spelled);
     g_autofree char *inert = make_inert(text);
 
-    for (int column = 0; column < 2; column++) {
+    if (listing->has_counts)
+        fprintf(out, "%*s  ", 2 * PERCENT_WIDTH - 2, row->self ? format_count(row->self).text : "");
+    for (int column = 0; !listing->has_counts && column < 2; column++) {
         u64 weight = column ? row->total : row->self;
         weight ? report_put_percent(out, weight, listing->whole, listing->options)
                : (void)fprintf(out, "%*s", PERCENT_WIDTH, "");
@@ -159,7 +162,8 @@ static void put_piece(struct listing *listing, const char *path, struct span spa
     g_autofree char *title = g_strdup_printf("%s in %s", describe(listing, span.start)->name, path);
     put_inert_line(listing, INK_HEADING, title);
     put_inked(listing->out, listing->options->has_colour, INK_HEADING, "%7s  %7s  %*s  %s\n",
-              "self", "total", ADDRESS_WIDTH - 2, "address", "instruction");
+              listing->has_counts ? "" : "self", listing->has_counts ? "hits" : "total",
+              ADDRESS_WIDTH - 2, "address", "instruction");
     g_autoptr(GArray) rows = decode_rows(listing, span);
     g_autofree char *place = NULL;
     bool is_skipping = false;
@@ -214,7 +218,9 @@ static struct binary *reopen(const struct profile *profile, const struct module 
 bool assembly_write(FILE *out, const struct profile *profile, const char *function,
                     char **debug_directories, const struct report_options *options, GError **error)
 {
-    struct listing listing = {out, options};
+    struct listing listing = {
+        out, options,
+        g_str_equal(profile_string(profile, profile_main_event(profile)->unit), "hits")};
     struct debug_options debug = {debug_directories, NULL};
     g_autofree struct hit *all = count_hits(profile, function, &listing.whole);
     g_autofree bool *is_wanted = g_new0(bool, profile->modules.count);

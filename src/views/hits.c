@@ -14,21 +14,25 @@ enum {
 
 static bool add_string(GString *text, const char *string, bool is_guess)
 {
-    bool is_unread = !string[0] && string[1];
+
     size_t length = strnlen(string, STRING_MAX - 1);
     g_autofree char *copy = g_strndup(string, length), *escaped = g_strescape(copy, NULL);
-    if (is_unread || (is_guess && (length < SHORTEST_GUESS ||
-                                   !is_printable_ascii(g_strdelimit(copy, "\n\t", ' '), length))))
+    if (is_guess &&
+        (length < SHORTEST_GUESS || !is_printable_ascii(g_strdelimit(copy, "\n\t", ' '), length)))
         return false;
     g_string_append_printf(text, "\"%s\"%s", escaped, length == STRING_MAX - 1 ? "..." : "");
     return true;
 }
 
-static void add_value(GString *text, const struct value_type *type, u64 value, const char *string)
+/* `place` is that of an argument, or ARGUMENTS for the result. */
+static void add_value(GString *text, const struct value_type *type, const struct hit_record *record,
+                      guint place)
 {
+    u64 value = record->registers[place == ARGUMENTS ? REG_AX : argument_registers[place]];
     unsigned unused = 64 - 8U * type->size;
-    if ((type->kind == VALUE_STRING || type->kind == VALUE_UNKNOWN) &&
-        add_string(text, string, type->kind == VALUE_UNKNOWN))
+    if (record->has_string >> place & 1 &&
+        (type->kind == VALUE_STRING || type->kind == VALUE_UNKNOWN) &&
+        add_string(text, record->strings[place], type->kind == VALUE_UNKNOWN))
         return;
     if (type->kind == VALUE_UNSEEN)
         g_string_append_c(text, '?');
@@ -57,7 +61,7 @@ static void add_arguments(GString *text, const struct signature *signature,
             g_string_append_printf(text, "%s%s%s = ", type->type,
                                    *type->name && !g_str_has_suffix(type->type, "*") ? " " : "",
                                    type->name);
-        add_value(text, type, record->registers[argument_registers[place]], record->strings[place]);
+        add_value(text, type, record, place);
     }
     g_string_append(text, signature && signature->is_variadic ? ", ...)" : ")");
 }
@@ -69,12 +73,12 @@ static void add_result(GString *text, const struct signature *signature,
     if (type->kind == VALUE_NONE)
         return;
     g_string_append(text, " = ");
-    add_value(text, type, record->registers[REG_AX], record->strings[ARGUMENTS]);
+    add_value(text, type, record, ARGUMENTS);
 }
 
 static void add_stack(GString *text, const struct hit_log *log, const struct hit_record *record)
 {
-    if (!log->stacks || !record->stack_size)
+    if (!log->stacks)
         return;
     g_autofree char *frames = threads_describe_stack(hit_stacks_profile(log->stacks),
                                                      hit_stacks_walk(log->stacks, record));

@@ -15,27 +15,61 @@ static bool is_attached(const struct probe *probe)
 }
 
 /* An IFUNC that has not been resolved has not been called either. */
-static void put_unresolved(FILE *out, const struct traced_file *file, const char *count)
+static void put_unresolved(FILE *out, const struct plan *plan, const char *count)
 {
-    for (guint i = 0; i < file->ifuncs->len; i++) {
-        const struct ifunc *ifunc = file->ifuncs->pdata[i];
-        if (!ifunc->is_resolved && (ifunc->request.wanted & WHERE_ENTRY))
-            fprintf(out, "%s:entry%s\n", ifunc->request.name, count);
-        if (!ifunc->is_resolved && (ifunc->request.wanted & WHERE_RETURN))
-            fprintf(out, "%s:return%s\n", ifunc->request.name, count);
+    for (guint i = 0; i < plan->files->len; i++) {
+        const GPtrArray *ifuncs = ((const struct traced_file *)plan->files->pdata[i])->ifuncs;
+        for (guint j = 0; j < ifuncs->len; j++) {
+            const struct ifunc *ifunc = ifuncs->pdata[j];
+            if (!ifunc->is_resolved && (ifunc->request.wanted & WHERE_ENTRY))
+                fprintf(out, "%s:entry%s\n", ifunc->request.name, count);
+            if (!ifunc->is_resolved && (ifunc->request.wanted & WHERE_RETURN))
+                fprintf(out, "%s:return%s\n", ifunc->request.name, count);
+        }
     }
 }
 
-void tallies_write_probes(FILE *out, const struct plan *plan, const struct probe_kernel *kernel)
+static void put_sites(FILE *out, const struct probe *probe)
+{
+    for (guint i = 0; i < probe->counters->len; i++) {
+        const struct probe_site *site = g_array_index(probe->counters, struct counter, i).site;
+        fprintf(out, "\t0x%llx%s", site->address,
+                probe->role == ROLE_RETURN && site->is_tail_call ? " (tail call)" : "");
+    }
+}
+
+void tallies_write_probes(FILE *out, const struct plan *plan, bool has_addresses)
 {
     for (guint i = 0; i < plan->probes->len; i++) {
         const struct probe *probe = plan->probes->pdata[i];
-        if (is_attached(probe))
-            kernel ? fprintf(out, "%s %llu\n", probe->name, probe_kernel_count(kernel, probe))
-                   : fprintf(out, "%s\n", probe->name);
+        if (!is_attached(probe))
+            continue;
+        fputs(probe->name, out);
+        if (has_addresses)
+            put_sites(out, probe);
+        putc('\n', out);
     }
-    for (guint i = 0; i < plan->files->len; i++)
-        put_unresolved(out, plan->files->pdata[i], kernel ? " 0" : "");
+    put_unresolved(out, plan, "");
+}
+
+void tallies_write_counts(FILE *out, const struct plan *plan, const struct probe_kernel *kernel)
+{
+    g_autoptr(GHashTable) sums = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct probe *probe = plan->probes->pdata[i];
+        size_t sum = GPOINTER_TO_SIZE(g_hash_table_lookup(sums, probe->name));
+        g_hash_table_insert(sums, probe->name,
+                            GSIZE_TO_POINTER(sum + probe_kernel_count(kernel, probe)));
+    }
+    for (guint i = 0; i < plan->probes->len; i++) {
+        const struct probe *probe = plan->probes->pdata[i];
+        void *sum = NULL;
+        if (is_attached(probe) && probe->role == ROLE_PASS)
+            fprintf(out, "%s %llu\n", probe->name, probe_kernel_count(kernel, probe));
+        else if (is_attached(probe) && g_hash_table_steal_extended(sums, probe->name, NULL, &sum))
+            fprintf(out, "%s %zu\n", probe->name, GPOINTER_TO_SIZE(sum));
+    }
+    put_unresolved(out, plan, " 0");
 }
 
 struct timing {

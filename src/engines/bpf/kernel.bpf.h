@@ -89,3 +89,9 @@ struct task_struct {
     unsigned long sas_ss_sp, sas_ss_size;
     struct thread_struct thread;
 } RELOCATED;
+
+/* What a callback of bpf_loop() returns. */
+enum {
+    LOOP_GO_ON,
+    LOOP_STOP
+};

@@ -98,11 +98,6 @@ ALWAYS_INLINE bool may_lack_frame(struct scratch *scratch)
            (top == scratch->state.bp || kind_of_code(generation, top) != NOT_CODE);
 }
 
-enum {
-    LOOP_GO_ON,
-    LOOP_STOP
-};
-
 /* Returns whether the walk goes on. */
 ALWAYS_INLINE bool walk_frame(struct scratch *scratch)
 {

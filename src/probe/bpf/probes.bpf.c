@@ -88,7 +88,7 @@ int wick_hit(struct pt_regs *registers)
         }
         return 0;
     }
-    struct slot slot = {bpf_get_current_pid_tgid(), registers->rsp};
+    struct slot slot = {bpf_get_current_pid_tgid(), registers->rsp + rule->depth};
     u32 roles = judge(registers, rule, &slot);
     if (!roles || !control.is_on)
         return 0;

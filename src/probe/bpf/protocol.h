@@ -6,8 +6,9 @@
 
 enum {
     ARGUMENTS = 6,
-    STRING_MAX = 64, /* with its end */
-    HIT_RING = 16 << 20,
+    RESULT = 1 << ARGUMENTS, /* in a set of values */
+    STRING_MAX = 64,         /* with its end */
+
     CALLS_MAX = 1 << 18, /* that are open at once, for --stats */
     /* A histogram has this many buckets for each power of two. */
     BUCKET_BITS = 4,
@@ -47,6 +48,7 @@ struct site_rule {
     u8 strings;     /* a bit for each argument that may be a string, and then one for the result */
     bool has_loops; /* of an entry: so that a hit may be no call */
     bool is_indirect;
+    s32 depth; /* of an entry: how far the stack pointer has fallen since the call */
     struct jump jump;
     /* From the site: the entry, and the function's parts, for telling where an indirect jump goes.
      */
@@ -85,13 +87,15 @@ struct hit_record {
     u64 time, sp;
     u32 site, pid, tid;
     u32 losses; /* the count of lost hits so far */
-    u32 roles;
-    u32 stack_size;
+    u16 roles;
+    u16 has_string; /* a bit for each that could be read */
+
     char thread_name[16];
     /* With arguments or stacks: */
     u64 registers[REG_COUNT];
     char strings[ARGUMENTS + 1][STRING_MAX];
-    /* With stacks: from the page that the red zone starts in. */
+    /* With stacks: the thread's, and then the one under it if that is an alternate signal stack. */
+    struct span pieces[2];
     u8 stack[];
 };
 

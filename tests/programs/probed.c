@@ -1,0 +1,236 @@
+/* What the tests of `wick trace` probe. Each scenario prints a result that probes must not change.
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "program.h"
+
+typedef long routine(long number);
+routine padded, zero_padded, nop_padded, has_data, leaf, direct_tail, conditional_tail,
+    indirect_tail, loops_to_start, inline_table, locked, marked;
+
+KEEP static void awkward(void)
+{
+    long sum = 0;
+    for (long i = 0; i < 4; i++) {
+        padded(i), zero_padded(i), nop_padded(i);
+        sum += has_data(i) + direct_tail(i) + conditional_tail(i) + indirect_tail(i) +
+               loops_to_start(i) + inline_table(i) + locked(i) + marked(i);
+    }
+    printf("%ld\n", sum);
+}
+
+KEEP __attribute__((cold)) static long rare(long number)
+{
+    return number * 100;
+}
+
+KEEP static long cases(long number)
+{
+    switch (number) {
+    case 0:
+        return leaf(3) * 7;
+    case 1:
+        return leaf(5) - 2;
+    case 2:
+        return leaf(9) ^ 4;
+    case 3:
+        return rare(number) + leaf(number) + 1;
+    case 4:
+        return leaf(8) << 2;
+    case 5:
+        return leaf(1) + 9;
+    default:
+        return 0;
+    }
+}
+
+KEEP static void table(void)
+{
+    long sum = 0;
+    for (long i = 0; i < 7; i++)
+        sum += cases(i);
+    printf("%ld\n", sum);
+}
+
+KEEP static long recurse(long depth)
+{
+    long below = depth > 1 ? recurse(depth - 1) : 0;
+    NO_TAIL_CALL();
+    return below + 1;
+}
+
+KEEP static void deep(void)
+{
+    printf("%ld\n", recurse(10000));
+}
+
+static jmp_buf escape;
+
+KEEP static void jumper(bool jumps)
+{
+    if (jumps)
+        longjmp(escape, 1);
+}
+
+KEEP static void passage(bool jumps)
+{
+    jumper(jumps);
+    NO_TAIL_CALL();
+}
+
+KEEP static void jumps(void)
+{
+    if (!setjmp(escape))
+        passage(true);
+    passage(false);
+    NO_TAIL_CALL();
+}
+
+KEEP static void handler(int signal)
+{
+    leaf(signal);
+    NO_TAIL_CALL();
+}
+
+KEEP static void interrupted(void)
+{
+    raise(SIGUSR1);
+    NO_TAIL_CALL();
+}
+
+/* The handler's stack lies above that of the call which it interrupts. */
+KEEP static void signals(void)
+{
+    char stack[1 << 16];
+    sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    interrupted();
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
+static ucontext_t contexts[2];
+
+KEEP static void yield(int from, long ms)
+{
+    usleep(ms * 1000);
+    swapcontext(&contexts[from], &contexts[!from]);
+    NO_TAIL_CALL();
+}
+
+KEEP static void coroutine(void)
+{
+    yield(1, 0);
+    setcontext(&contexts[0]);
+}
+
+/* The two calls of yield() overlap, and the first to begin is the first to end. */
+KEEP static void coroutines(void)
+{
+    static char stack[1 << 16];
+    getcontext(&contexts[1]);
+    contexts[1].uc_stack = (stack_t){stack, 0, sizeof stack};
+    makecontext(&contexts[1], coroutine, 0);
+    yield(0, 100);
+    swapcontext(&contexts[0], &contexts[1]);
+}
+
+KEEP static void nap(long ms)
+{
+    usleep(ms * 1000);
+    NO_TAIL_CALL();
+}
+
+KEEP static void naps(void)
+{
+    nap(0);
+    nap(60);
+    nap(0);
+    nap(120);
+    NO_TAIL_CALL();
+}
+
+KEEP static const char *greet(const char *name, int count, double weight, unsigned long *total,
+                              bool is_loud)
+{
+    *total += strlen(name) + count + (long)weight;
+    return is_loud ? "HELLO" : "hello";
+}
+
+KEEP static void arguments(void)
+{
+    /* Nothing has read this page before. */
+    static const char far[1 << 18] = {[1 << 17] = 'a', '\033', '\n', '"'};
+    unsigned long total = 0;
+    puts(greet("world", -3, 2.5, &total, true));
+    puts(greet(far + (1 << 17), 7, 0, &total, false));
+}
+
+static void *calls_leaf(void *unused)
+{
+    for (long i = 0; i < 5000; i++)
+        leaf(i);
+    return unused;
+}
+
+KEEP static void threads(void)
+{
+    pthread_t all[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&all[i], NULL, calls_leaf, NULL);
+    for (int i = 0; i < 4; i++)
+        pthread_join(all[i], NULL);
+}
+
+KEEP static void once(void)
+{
+    leaf(0);
+    NO_TAIL_CALL();
+}
+
+KEEP static void children(void)
+{
+    for (int i = 0; i < 3; i++) {
+        if (fork() == 0) {
+            leaf(i);
+            _exit(execl("/proc/self/exe", "probed", "once", NULL));
+        }
+        wait(NULL);
+    }
+    leaf(0);
+    NO_TAIL_CALL();
+}
+
+KEEP static void plugin(void)
+{
+    for (int i = 0; i < 2; i++) {
+        void *library = dlopen(getenv("FIRST"), RTLD_NOW);
+        ((void (*)(void))dlsym(library, "first_entry"))();
+        dlclose(library);
+    }
+}
+
+KEEP static void measures(void)
+{
+    size_t (*volatile measure)(const char *) = strlen;
+    for (int i = 0; i < 1000; i++)
+        measure("some text");
+}
+
+/* For each line of its input: m measures, p loads the plugin, c has children, and else one call. */
+KEEP static void server(void)
+{
+    for (char line[16] = ""; puts("ready"), fflush(stdout), fgets(line, sizeof line, stdin);)
+        (*line == 'm' ? measures : *line == 'p' ? plugin : *line == 'c' ? children : once)();
+}
+
+SCENARIOS(SCENARIO(awkward), SCENARIO(table), SCENARIO(deep), SCENARIO(jumps), SCENARIO(signals),
+          SCENARIO(coroutines), SCENARIO(naps), SCENARIO(arguments), SCENARIO(threads),
+          SCENARIO(once), SCENARIO(children), SCENARIO(plugin), SCENARIO(measures),
+          SCENARIO(server))
