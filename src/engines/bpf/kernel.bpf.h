@@ -71,8 +71,13 @@ struct thread_struct {
     unsigned long fsbase;
 } RELOCATED;
 
+typedef struct {
+    unsigned long sig[1];
+} RELOCATED sigset_t___wick;
+
 struct task_struct {
-    unsigned int flags;
+    unsigned int flags, ptrace;
+    sigset_t___wick blocked;
     unsigned int __state; /* NOLINT(*reserved-identifier) */
     struct css_set *cgroups;
     int pid, tgid;
@@ -84,3 +89,9 @@ struct task_struct {
     unsigned long sas_ss_sp, sas_ss_size;
     struct thread_struct thread;
 } RELOCATED;
+
+/* What a callback of bpf_loop() returns. */
+enum {
+    LOOP_GO_ON,
+    LOOP_STOP
+};
