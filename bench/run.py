@@ -13,9 +13,10 @@ import naming
 import overhead
 import page
 import stacks
+import tracing
 import views
 
-MODULES = [stacks, overhead, footprint, naming, engines, views, page]
+MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing]
 GROUPS = {module.__name__: module.measure for module in MODULES}
 
 

@@ -72,6 +72,7 @@ static void note_memory(const ZydisDecodedInstruction *decoded, const ZydisDecod
     if (base == REG_PC || (base == REG_NONE && operand->mem.segment != ZYDIS_REGISTER_FS))
         traits->reference = (base == REG_PC ? next : 0) + (u64)operand->mem.disp.value;
     traits->may_fault |= operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && base != REG_SP &&
+                         (base != REG_PC || operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
                          decoded->mnemonic != ZYDIS_MNEMONIC_NOP;
 }
 

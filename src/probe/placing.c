@@ -130,7 +130,7 @@ static const struct step *cheapest_entry(const struct placer *placer, const stru
     s32 lowered = 0;
     for (const struct step *step = entry; !step->traits.hazard; step++) {
         const struct instruction *passed = &step->instruction;
-        if (step->traits.is_emulated) {
+        if (step->traits.is_emulated || step->leaving == LEAVES_BY_RETURN) {
             *depth = lowered;
             return step;
         }

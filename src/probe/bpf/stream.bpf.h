@@ -8,37 +8,30 @@
 enum {
     PAGE = 4096,
     WAKING_BACKLOG = 1 << 20,
-    /* A reservation's size is fixed, so there are three. */
+    /* The verifier must know a reservation's size, so there are three. */
     SMALL_STACK = 16 << 10,
     MEDIUM_STACK = 128 << 10,
     LARGE_STACK = 2 << 20,
 };
 
 struct copying {
-    struct hit_record *record;
+    u8 *to;
+    u64 size, room;
     struct span pieces[2];
 };
 
-ALWAYS_INLINE u64 address_in(const struct span *pieces, u64 offset)
-{
-    u64 first_size = pieces[0].end - pieces[0].start;
-    return offset < first_size ? pieces[0].start + offset : pieces[1].start + offset - first_size;
-}
-
 /* A page that was never touched cannot be read, and becomes zeros. */
-#define COPY_PAGE(size)                                                       \
-    static long copy_page_of_##size(u32 index, struct copying *copying)       \
-    {                                                                         \
-        u64 offset = (u64)index * PAGE;                                       \
-        void *from = (void *)address_in(copying->pieces, offset);             \
-        barrier_var(offset);                                                  \
-        if (offset <= (size)-PAGE)                                            \
-            bpf_probe_read_user(copying->record->stack + offset, PAGE, from); \
-        return LOOP_GO_ON;                                                    \
-    }
-COPY_PAGE(SMALL_STACK)
-COPY_PAGE(MEDIUM_STACK)
-COPY_PAGE(LARGE_STACK)
+static long copy_page(u32 index, struct copying *copying)
+{
+    const struct span *pieces = copying->pieces;
+    u64 offset = (u64)index * PAGE, first_size = pieces[0].end - pieces[0].start;
+    u64 from =
+        offset < first_size ? pieces[0].start + offset : pieces[1].start + offset - first_size;
+    barrier_var(offset);
+    if (offset <= copying->room - PAGE)
+        bpf_probe_read_user(copying->to + offset, PAGE, (void *)from);
+    return LOOP_GO_ON;
+}
 
 ALWAYS_INLINE void copy_registers(u64 *values, const struct pt_regs *from)
 {
@@ -81,28 +74,16 @@ ALWAYS_INLINE struct span pages_above(const struct task_struct *task, u64 sp, u6
     return (struct span){start, start + (size < room ? size : room)};
 }
 
-ALWAYS_INLINE struct hit_record *reserve_with_stack(u64 sp)
+ALWAYS_INLINE void measure_stack(struct copying *copying, u64 sp)
 {
     const struct task_struct *task = bpf_get_current_task_btf();
-    struct copying copying = {.pieces[0] = pages_above(task, sp, LARGE_STACK)};
-    u64 size = copying.pieces[0].end - copying.pieces[0].start;
-    copying.pieces[1] = pages_above(task, find_interrupted_sp(task, sp), LARGE_STACK - size);
-    size += copying.pieces[1].end - copying.pieces[1].start;
-    struct hit_record *record = NULL;
-#define RESERVE(limit)                                                           \
-    if ((record = bpf_ringbuf_reserve(&hits, sizeof *record + (limit), 0))) {    \
-        __builtin_memcpy(record->pieces, copying.pieces, sizeof copying.pieces); \
-        copying.record = record;                                                 \
-        bpf_loop((u32)(size / PAGE), copy_page_of_##limit, &copying, 0);         \
-    }
-    if (size <= SMALL_STACK) {
-        RESERVE(SMALL_STACK)
-    } else if (size <= MEDIUM_STACK) {
-        RESERVE(MEDIUM_STACK)
-    } else {
-        RESERVE(LARGE_STACK)
-    }
-    return record;
+    copying->pieces[0] = pages_above(task, sp, LARGE_STACK);
+    u64 size = copying->pieces[0].end - copying->pieces[0].start;
+    copying->pieces[1] = pages_above(task, find_interrupted_sp(task, sp), LARGE_STACK - size);
+    copying->size = size += copying->pieces[1].end - copying->pieces[1].start;
+    copying->room = size <= SMALL_STACK    ? SMALL_STACK
+                    : size <= MEDIUM_STACK ? MEDIUM_STACK
+                                           : LARGE_STACK;
 }
 
 ALWAYS_INLINE void send_hit(const struct pt_regs *registers, u32 site, const struct site_rule *rule,
@@ -111,13 +92,11 @@ ALWAYS_INLINE void send_hit(const struct pt_regs *registers, u32 site, const str
     u64 time = bpf_ktime_get_ns();
     bool has_stack = settings.has_stacks && (roles & ~ROLE_UNWINDER),
          is_long = settings.has_arguments || settings.has_stacks;
-    struct hit_record *record = NULL;
+    struct copying copying = {0};
     if (has_stack)
-        record = reserve_with_stack(registers->rsp);
-    else if (is_long)
-        record = bpf_ringbuf_reserve(&hits, sizeof *record, 0);
-    else
-        record = bpf_ringbuf_reserve(&hits, offsetof(struct hit_record, registers), 0);
+        measure_stack(&copying, registers->rsp);
+    struct hit_record *record = bpf_ringbuf_reserve(
+        &hits, is_long ? sizeof *record + copying.room : offsetof(struct hit_record, registers), 0);
     if (!record) {
         __sync_fetch_and_add(&control.lost_hits, 1);
         return;
@@ -133,6 +112,11 @@ ALWAYS_INLINE void send_hit(const struct pt_regs *registers, u32 site, const str
     bpf_get_current_comm(record->thread_name, sizeof record->thread_name);
     if (is_long)
         copy_registers(record->registers, registers);
+    if (settings.has_stacks && copying.room) {
+        __builtin_memcpy(record->pieces, copying.pieces, sizeof copying.pieces);
+        copying.to = record->stack;
+        bpf_loop((u32)(copying.size / PAGE), copy_page, &copying, 0);
+    }
     if (settings.has_arguments)
         copy_strings(record, rule->strings & ((roles & ROLE_ENTRY ? RESULT - 1 : 0) |
                                               (roles & ROLE_RETURN ? RESULT : 0)));
