@@ -1,5 +1,7 @@
 #include "cli/sampler.h"
 
+#include <fcntl.h>
+
 #include "base/clock.h"
 #include "views/text.h"
 
@@ -17,6 +19,29 @@ static void say_refusals(const struct sampler *sampler)
                 i && g_str_equal(reasons[i], reasons[i - 1]) ? "the same" : reasons[i]);
 }
 
+static bool has_runtime(const char *path)
+{
+    struct object *object = path ? object_open_path(path) : NULL;
+    owned(binary) binary =
+        object ? binary_new(object, &(struct debug_search){&(struct debug_options){0}, path,
+                                                           .root = AT_FDCWD})
+               : NULL;
+    return binary && binary->sources.runtime;
+}
+
+/* The perf engine copies only the stack that a thread is on. */
+static bool has_stacks_beyond_perf(const struct target *target, const struct selection *selection)
+{
+    if (selection_is_wide(selection) || !trigger_is_time(target->trigger) ||
+        target->only_frame_pointers)
+        return false;
+    g_autofree char *path =
+        selection->kind == SELECT_COMMAND
+            ? g_find_program_in_path(target->argv[0])
+            : g_strdup_printf("/proc/%u/exe", g_array_index(selection->pids, u32, 0));
+    return has_runtime(path);
+}
+
 struct sampler *sampler_new(const struct target *target, const struct selection *selection,
                             struct pipeline *pipeline)
 {
@@ -30,7 +55,9 @@ struct sampler *sampler_new(const struct target *target, const struct selection 
     for (const struct engine_kind *const *kind = target->engine ? only : engine_kinds;
          *kind && !sampler->engine; kind++) {
         g_autoptr(GError) error = NULL;
-        if (!(sampler->engine = engine_new(*kind, &options, pipeline, &error)))
+        if (*kind == &perf_engine && !target->engine && has_stacks_beyond_perf(target, selection))
+            sampler->engine = engine_new(&ptrace_engine, &options, pipeline, NULL);
+        if (!sampler->engine && !(sampler->engine = engine_new(*kind, &options, pipeline, &error)))
             g_ptr_array_add(sampler->refusals, g_strdup(error->message));
     }
     if (!sampler->engine) {

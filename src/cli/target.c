@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/naming.h"
+#include "probe/ghc_engine.h"
 
 enum {
     NOT_GIVEN = G_MININT,
@@ -174,6 +175,11 @@ bool target_finish(struct target *target, const struct operands *operands, GErro
         return false;
     target->engine = engine ? engine_kinds[engine - 1] : NULL;
     target->only_frame_pointers = unwind;
+    if (target->trigger->type != TRIGGER_OF_GHC)
+        return true;
+    if (target->engine && target->engine != &bpf_engine)
+        return fail(error, "%s needs the bpf engine", target->trigger->name);
+    target->engine = &ghc_engine;
     return true;
 }
 

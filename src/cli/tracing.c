@@ -68,9 +68,9 @@ static void take_event(void *context, const struct trace_event *event)
         hit_log_write(&tracing->log, event);
 }
 
-static void take_hit(void *context, const struct hit_record *record)
+static void take_hit(void *context, const struct hit_record *record, const struct spill *spill)
 {
-    pairing_take(((struct tracing *)context)->pairing, record);
+    pairing_take(((struct tracing *)context)->pairing, record, spill);
 }
 
 static bool open_target(struct tracing *tracing, GError **error)
@@ -99,6 +99,7 @@ static bool load(struct tracing *tracing, GError **error)
     const struct target *target = tracing->target;
     cli_raise_file_limit();
     struct trace_settings settings = {.min_duration = request->min_duration,
+                                      .max_depth = (u32)target->max_depth,
                                       .streams = trace_streams_hits(request),
                                       .times = request->has_stats,
                                       .has_arguments = request->has_arguments,
@@ -209,11 +210,11 @@ static bool do_round(struct tracing *tracing, GError **error)
 static bool start(struct tracing *tracing, GError **error)
 {
     const struct target *target = tracing->target;
-    if (!(tracing->traced =
-              traced_new(tracing->plan, tracing->kernel, &tracing->selection, error)) ||
-        !plan_check_matches(tracing->plan, false, tracing->selection.kind == SELECT_COMMAND, error))
+    if (!(tracing->traced = traced_new(tracing->plan, tracing->kernel, &tracing->selection, error)))
         return false;
     say_notes(tracing);
+    if (!plan_check_matches(tracing->plan, false, tracing->selection.kind == SELECT_COMMAND, error))
+        return false;
     tracing->began = clock_now();
     probe_kernel_control(tracing->kernel)->is_on = !target->delay;
     if (!begin_output(tracing, error) ||
@@ -232,6 +233,12 @@ static void *run(void *context)
     for (bool goes_on = start(tracing, &tracing->error); goes_on;)
         goes_on = do_round(tracing, &tracing->error);
     probe_kernel_control(tracing->kernel)->is_on = false;
+    guint others = tracing->has_ended && tracing->command
+                       ? traced_count_others(tracing->traced, (u32)command_pid(tracing->command))
+                       : 0;
+    if (others)
+        cli_say("the trace has ended with the command, though %u of its descendants still run",
+                others);
     g_clear_pointer(&tracing->traced, traced_free);
     return NULL;
 }

@@ -161,6 +161,18 @@ enum glimpse capture_sleeper(struct capture *capture, u32 pid, u32 tid, struct s
     return GLIMPSE_TAKEN;
 }
 
+bool capture_needs_more_than_images(struct capture *capture, u32 pid)
+{
+    struct process *process = processes_get(capture->processes, pid);
+    if (!process->mappings->len)
+        read_mappings(capture, process);
+    u64 first =
+        process->mappings->len ? g_array_index(process->mappings, struct mapping, 0).span.start : 0;
+    const struct site *site =
+        locator_site(pipeline_locator(capture->pipeline), process, first | FRAME_EXACT);
+    return site && site->code && code_describe(site->code)->runtime;
+}
+
 bool capture_image(u32 pid, u32 tid, const struct user_regs_struct *registers,
                    struct stack_image *image)
 {
@@ -191,6 +203,7 @@ u32 capture_stopped(struct capture *capture, u32 pid, u32 tid,
          from->r8, from->r9, from->r10, from->r11, from->r12, from->r13, from->r14, from->r15,
          from->rip - (is_in_call ? SYSCALL_LENGTH : 0)},
         REGS_ALL};
+    snapshot.thread_pointer = from->fs_base;
     if (image) {
         capture->window.address = image->address;
         capture->window.bytes.data = g_bytes_get_data(image->bytes, &capture->window.bytes.size);

@@ -34,6 +34,9 @@ struct stack_image {
     GBytes *bytes;
 };
 
+/* Whether the process's program keeps stacks elsewhere too, so that an image would not do. */
+bool capture_needs_more_than_images(struct capture *capture, u32 pid);
+
 /* False if the stack has no known end, as an alternate one or a coroutine's has not. */
 bool capture_image(u32 pid, u32 tid, const struct user_regs_struct *registers,
                    struct stack_image *image);

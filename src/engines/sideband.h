@@ -4,6 +4,10 @@
 #include "engines/selection.h"
 #include "process/processes.h"
 
+enum {
+    SIDEBAND_RING = 512 << 10 /* is enough for a storm of forks */
+};
+
 /* Borrows `selection`. `ring_size` is for each CPU, and is less where memory is short. */
 struct sideband *sideband_open(const struct selection *selection, size_t ring_size, GError **error);
 DECLARE_DESTRUCTOR(sideband)

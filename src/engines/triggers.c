@@ -33,6 +33,8 @@ const struct trigger triggers[] = {
     HARDWARE("ref-cycles", REF_CPU_CYCLES),
     HARDWARE("stalled-cycles-frontend", STALLED_CYCLES_FRONTEND),
     HARDWARE("stalled-cycles-backend", STALLED_CYCLES_BACKEND),
+    {"ghc-alloc", "bytes", .type = TRIGGER_OF_GHC, GHC_ALLOCATION},
+    {"ghc-blackhole", "blocks", .type = TRIGGER_OF_GHC, GHC_BLOCKING},
     {0},
 };
 

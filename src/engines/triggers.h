@@ -5,6 +5,14 @@
 
 #include "base/types.h"
 
+/* The type of an event that is not perf's, but is sampled by uprobes in GHC's runtime. */
+#define TRIGGER_OF_GHC 0xffffffffU
+
+enum ghc_event {
+    GHC_ALLOCATION = 1,
+    GHC_BLOCKING,
+};
+
 struct trigger {
     const char *name, *unit;
     /* What a time event covers. An event that covers neither is a count. */

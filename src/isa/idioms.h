@@ -25,6 +25,8 @@ s32 idiom_signal_frame_slot(enum reg reg);
 /* The trampoline that makecontext() makes a coroutine return to. */
 bool idiom_is_context_start(struct text *text, u64 address);
 
+bool idiom_is_system_call(struct text *text, u64 address);
+
 /* The system call of clone() or clone3(), in both of whose threads the code that follows runs. */
 bool idiom_is_clone_syscall(struct text *text, u64 address);
 
@@ -40,6 +42,23 @@ enum handover {
 
 /* For `at.start` in one of the unwinder's entry points, which ends at `at.end`. */
 enum handover idiom_handover(struct text *text, struct span at);
+
+enum {
+    STG_RUN_MAX = 128
+};
+
+/* The routine by which GHC's runtime enters Haskell code, and which that code leaves by. */
+struct stg_run {
+    struct span span;
+    u64 jump;
+    s32 frame_size; /* with its return address; 0 if it was not found */
+};
+
+struct stg_run idiom_find_stg_run(struct bytes code, u64 address);
+
+/* For the comparison that GHC's heap check starts with: its limit's offset from r13, or 0.
+ * `address` moves past it. */
+s32 idiom_ghc_heap_check(struct text *text, u64 *address);
 
 /* The nearest address in `within` that looks like the set-up of a frame pointer, or 0. */
 u64 idiom_last_frame_setup(struct text *text, struct span within);

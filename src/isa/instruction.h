@@ -44,11 +44,16 @@ struct instruction {
     u8 to, from;
     s32 offset;
     bool has_constant; /* what is pushed is the constant in `offset` */
+    u64 constant; /* an address, or other number, that it stores or that lea computes from rip; else
+                     0 */
     u32 clobbers; /* a REG_BIT for each register that changes in a way `effect` does not state */
 };
 
 /* Decodes the instruction at the start of `code`, which lies at `address`. */
 bool instruction_decode(struct bytes code, u64 address, struct instruction *instruction);
+
+/* A quick test that passes every instruction which has a `constant`, and few others. */
+bool instruction_may_take_address(struct bytes code);
 
 /* Spells that instruction in Intel's syntax, or as "(bad)". */
 void instruction_spell(struct bytes code, u64 address, char *text, size_t size);

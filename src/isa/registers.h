@@ -26,8 +26,6 @@ enum reg {
     REG_NONE = 0xff,
 };
 
-static const u8 argument_registers[] = {REG_DI, REG_SI, REG_DX, REG_CX, REG_8, REG_9};
-
 /* What glibc's setcontext() and swapcontext() hold the new context in while they switch to it. */
 #define REG_CONTEXT REG_DX
 

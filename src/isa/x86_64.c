@@ -144,6 +144,22 @@ static u32 written_registers(const ZydisDecodedInstruction *decoded,
     return written;
 }
 
+static u64 find_constant(const ZydisDecodedInstruction *decoded,
+                         const ZydisDecodedOperand *operands, u64 next)
+{
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_LEA && operands[1].mem.base == ZYDIS_REGISTER_RIP)
+        return next + (u64)operands[1].mem.disp.value;
+    bool stores =
+        decoded->mnemonic == ZYDIS_MNEMONIC_MOV && operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY;
+    return stores && operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? operands[1].imm.value.u : 0;
+}
+
+bool instruction_may_take_address(struct bytes code)
+{
+    return code.size > 2 && (code.data[0] & 0xf8) == 0x48 &&
+           (code.data[1] == 0xc7 || code.data[1] == 0x8d);
+}
+
 bool instruction_decode(struct bytes code, u64 address, struct instruction *instruction)
 {
     ZydisDecoder decoder;
@@ -165,6 +181,9 @@ bool instruction_decode(struct bytes code, u64 address, struct instruction *inst
     };
     switch (instruction->flow) {
     case FLOW_NEXT:
+        instruction->constant = decoded.operand_width == 64
+                                    ? find_constant(&decoded, operands, address + decoded.length)
+                                    : 0;
         if (!find_effect(&decoded, operands, instruction))
             instruction->clobbers = written_registers(&decoded, operands);
         break;

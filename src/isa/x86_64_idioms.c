@@ -59,6 +59,44 @@ bool idiom_is_context_start(struct text *text, u64 address)
     return HAS_BYTES(text, address, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
 }
 
+bool idiom_is_system_call(struct text *text, u64 address)
+{
+    return HAS_BYTES(text, address, SYSCALL);
+}
+
+struct stg_run idiom_find_stg_run(struct bytes code, u64 address)
+{
+    /* sub $48,%rsp; mov %rsp,%rax; sub $RESERVED,%rsp */
+    static const char head[] = "\x48\x83\xec\x30\x48\x89\xe0\x48\x81\xec";
+    /* rbx, rbp and r12 to r15 go to (%rax) and on; mov %rsi,%r13; mov %rdi,%rax; jmp *%rax */
+    static const char saves[] =
+        "\x48\x89\x18\x48\x89\x68\x08\x4c\x89\x60\x10\x4c\x89\x68\x18\x4c\x89\x70\x20"
+        "\x4c\x89\x78\x28\x49\x89\xf5\x48\x89\xf8\xff\xe0";
+    enum {
+        SAVES_AT = sizeof head - 1 + sizeof(s32),
+        JUMP_AT = SAVES_AT + sizeof saves - 3,
+        SIZE = 90,
+    };
+    const u8 *found = code.size ? memmem(code.data, code.size, saves, sizeof saves - 1) : NULL;
+    if (!found || found - code.data < SAVES_AT ||
+        memcmp(found - SAVES_AT, head, sizeof head - 1) != 0)
+        return (struct stg_run){0};
+    u16 reserved;
+    memcpy(&reserved, found - sizeof(s32), sizeof reserved);
+    u64 start = address + (u64)(found - code.data) - SAVES_AT;
+    return (struct stg_run){{start, start + SIZE}, start + JUMP_AT, reserved + 7 * WORD};
+}
+
+s32 idiom_ghc_heap_check(struct text *text, u64 *address)
+{
+    /* cmp LIMIT(%r13),%r12 */
+    struct cursor code = cursor_over(text_bytes(text, *address, 3 + sizeof(s32)));
+    if (cursor_uint(&code, 3) != 0xa53b4d)
+        return 0;
+    *address += 3 + sizeof(s32);
+    return (s32)cursor_u32(&code);
+}
+
 bool idiom_is_clone_syscall(struct text *text, u64 address)
 {
     /* mov $SYS_clone or $SYS_clone3 into eax; syscall; test %rax,%rax */

@@ -130,7 +130,8 @@ const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct proce
     if (walk->cut == CUT_STACK_MISSING && stack->last && stack->frame_count > walk->count)
         walk_frames_and_resume(walk, stack->frames, stack->frame_count, stack->last,
                                stack->snapshot);
-    if (walk->cut == CUT_STACK_MISSING && stack->cut)
+    if ((walk->cut == CUT_STACK_MISSING && stack->cut) ||
+        (walk->cut == CUT_OTHER_STACK && stack->cut == CUT_BUFFER_FULL))
         walk->cut = stack->cut;
     return walk;
 }

@@ -3,6 +3,7 @@
 enum {
     IDLE_THREADS_MAX = 4096,
     SMALLEST_STACK = 2048,
+    PARKED_MAX = 1 << 16,
 };
 
 struct pairing {
@@ -11,7 +12,7 @@ struct pairing {
     void *context;
     GHashTable *threads;
     guint next_sweep;
-    u32 losses;
+    u32 losses, goroutines;
 };
 
 static void call_clear(void *call)
@@ -22,13 +23,14 @@ static void call_clear(void *call)
 static void thread_free(void *thread)
 {
     g_array_unref(((struct traced_thread *)thread)->calls);
+    g_ptr_array_unref(((struct traced_thread *)thread)->parked);
     g_free(thread);
 }
 
 struct pairing *pairing_new(const struct plan *plan, trace_listener *listen, void *context)
 {
     struct pairing pairing = {plan, listen, context,
-                              g_hash_table_new_full(NULL, NULL, NULL, thread_free),
+                              g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, thread_free),
                               IDLE_THREADS_MAX};
     return g_memdup2(&pairing, sizeof pairing);
 }
@@ -42,28 +44,38 @@ void pairing_free(struct pairing *pairing)
 static gboolean is_idle(void *tid, void *thread, void *context)
 {
     (void)tid, (void)context;
-    return !((struct traced_thread *)thread)->calls->len;
+    return !((struct traced_thread *)thread)->calls->len &&
+           !((struct traced_thread *)thread)->parked->len;
+}
+
+static GArray *calls_new(void)
+{
+    GArray *calls = g_array_new(false, false, sizeof(struct open_call));
+    g_array_set_clear_func(calls, call_clear);
+    return calls;
 }
 
 static struct traced_thread *find_thread(struct pairing *pairing, const struct hit_record *record)
 {
-    struct traced_thread *thread =
-        g_hash_table_lookup(pairing->threads, GUINT_TO_POINTER(record->tid));
+    u64 key = record->goroutine ? record->goroutine : record->tid;
+    struct traced_thread *thread = g_hash_table_lookup(pairing->threads, &key);
     if (!thread || thread->task.pid != record->pid) {
         if (g_hash_table_size(pairing->threads) >= pairing->next_sweep) {
             g_hash_table_foreach_remove(pairing->threads, is_idle, NULL);
             pairing->next_sweep = 2 * g_hash_table_size(pairing->threads) + IDLE_THREADS_MAX;
         }
-        struct task_status leader = {0};
-        if (record->pid == record->tid || !tasks_read_status(record->pid, record->pid, &leader))
-            memcpy(&leader.name, record->thread_name, sizeof leader.name);
         thread = g_new(struct traced_thread, 1);
-        *thread = (struct traced_thread){{record->pid, record->tid, .process_name = leader.name},
-                                         g_array_new(false, false, sizeof(struct open_call))};
-        g_array_set_clear_func(thread->calls, call_clear);
-        g_hash_table_insert(pairing->threads, GUINT_TO_POINTER(record->tid), thread);
+        *thread = (struct traced_thread){
+            {record->pid},
+            calls_new(),
+            record->goroutine ? ++pairing->goroutines : 0,
+            .key = key,
+            .parked = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref)};
+        g_hash_table_replace(pairing->threads, &thread->key, thread);
     }
+    thread->task.tid = record->tid;
     memcpy(&thread->task.name, record->thread_name, sizeof thread->task.name);
+    memcpy(&thread->task.process_name, record->process_name, sizeof thread->task.process_name);
     return thread;
 }
 
@@ -95,26 +107,65 @@ static void unwind(struct pairing *pairing, struct trace_event event, struct spa
     }
 }
 
-/* Calls that lie right below one that returns were on its stack, however they were left. */
+/* 1 + the index of the call that the event ends, or 0. */
+static guint find_call(const GArray *calls, const struct trace_event *event)
+{
+    guint count = calls->len;
+    while (count &&
+           !(g_array_index(calls, struct open_call, count - 1).sp == event->record->place &&
+             g_array_index(calls, struct open_call, count - 1).function == event->site->function))
+        count--;
+    return count;
+}
+
+static void move_calls(GArray *from, guint first, GArray *to)
+{
+    g_array_append_vals(to, &g_array_index(from, struct open_call, first), from->len - first);
+    for (guint i = first; i < from->len; i++)
+        g_array_index(from, struct open_call, i).text = NULL;
+    g_array_set_size(from, first);
+}
+
+static guint resume_coroutine(struct traced_thread *thread, const struct trace_event *event)
+{
+    for (guint i = thread->parked->len; i-- > 0;) {
+        if (find_call(thread->parked->pdata[i], event)) {
+            move_calls(thread->parked->pdata[i], 0, thread->calls);
+            g_ptr_array_remove_index(thread->parked, i);
+            return find_call(thread->calls, event);
+        }
+    }
+    return 0;
+}
+
+/* Calls that lie right below one that returns were on its stack, however they were left. Any others
+ * are a coroutine's. */
 static void take_return(struct pairing *pairing, struct trace_event event)
 {
     struct traced_thread *thread = event.thread;
-    u64 sp = event.record->sp, lowest = sp;
-    guint count = thread->calls->len;
-    while (count && !(call_at(thread, count - 1)->sp == sp &&
-                      call_at(thread, count - 1)->function == event.site->function))
-        count--;
-    for (guint i = count; count && i < thread->calls->len; i++)
+    u64 sp = event.record->place, lowest = sp;
+    guint count = find_call(thread->calls, &event);
+    count = count ? count : resume_coroutine(thread, &event);
+    if (!count) {
+        tell(pairing, event, HAPPENED_RETURN, NULL);
+        return;
+    }
+    for (guint i = count; i < thread->calls->len; i++)
         lowest = lowest - call_at(thread, i)->sp < SMALLEST_STACK ? call_at(thread, i)->sp : lowest;
-    if (lowest < sp)
+    if (lowest < sp) {
         unwind(pairing, event, (struct span){lowest, sp});
-    while (count && (count > thread->calls->len || call_at(thread, count - 1)->sp != sp))
-        count--;
-    if (count && call_at(thread, count - 1)->start <= thread->thrown_at)
+        count = find_call(thread->calls, &event);
+    }
+    if (call_at(thread, count - 1)->start <= thread->thrown_at)
         thread->thrown_from = 0;
-    tell(pairing, event, HAPPENED_RETURN, count ? call_at(thread, count - 1) : NULL);
-    if (count)
-        g_array_remove_index(thread->calls, count - 1);
+    tell(pairing, event, HAPPENED_RETURN, call_at(thread, count - 1));
+    if (count < thread->calls->len) {
+        if (thread->parked->len == PARKED_MAX)
+            g_ptr_array_remove_index(thread->parked, 0);
+        g_ptr_array_add(thread->parked, calls_new());
+        move_calls(thread->calls, count, thread->parked->pdata[thread->parked->len - 1]);
+    }
+    g_array_set_size(thread->calls, count - 1);
 }
 
 /* After a throw, the calls between there and the stack pointer are gone. A new call ends any in its
@@ -122,7 +173,7 @@ static void take_return(struct pairing *pairing, struct trace_event event)
 static void clear_the_way(struct pairing *pairing, struct trace_event event)
 {
     struct traced_thread *thread = event.thread;
-    u64 sp = event.record->sp, end = sp + !!(event.record->roles & (ROLE_ENTRY | ROLE_UNWINDER));
+    u64 sp = event.record->place, end = sp + !!(event.record->roles & (ROLE_ENTRY | ROLE_UNWINDER));
     if (thread->thrown_from && thread->thrown_from < end) {
         struct trace_event earlier = event;
         earlier.time = thread->thrown_at;
@@ -134,28 +185,33 @@ static void clear_the_way(struct pairing *pairing, struct trace_event event)
         unwind(pairing, event, (struct span){sp, end});
 }
 
-void pairing_take(struct pairing *pairing, const struct hit_record *record)
-{
-    /* A call whose return was lost must not seem to have been unwound. */
-    if ((s32)(record->losses - pairing->losses) > 0) {
+void pairing_take(struct pairing *pairing, const struct hit_record *record,
+                  const struct spill *spill)
+{ /* A call whose return was lost must not seem to have been unwound. */
+    if ((s32)(record->header.losses - pairing->losses) > 0) {
         g_hash_table_remove_all(pairing->threads);
-        pairing->losses = record->losses;
+        pairing->losses = record->header.losses;
     }
     struct traced_thread *thread = find_thread(pairing, record);
     const struct probe_site *site = pairing->plan->sites->pdata[record->site];
-    struct trace_event event = {
-        .thread = thread, .site = site, .record = record, .time = record->time};
+    struct trace_event event = {.thread = thread,
+                                .site = site,
+                                .record = record,
+                                .spill = spill,
+                                .time = record->header.time};
     clear_the_way(pairing, event);
     if (record->roles & ROLE_ENTRY) {
-        struct open_call call = {site->function, record->sp, record->time, thread->calls->len};
+        struct open_call call = {site->function, record->place, record->header.time,
+                                 traced_depth(thread)};
+        guint index = thread->calls->len;
         g_array_append_val(thread->calls, call);
-        tell(pairing, event, HAPPENED_ENTRY, call_at(thread, call.depth));
+        tell(pairing, event, HAPPENED_ENTRY, call_at(thread, index));
         if (!site->function->has_returns)
-            g_array_remove_index(thread->calls, call.depth);
+            g_array_remove_index(thread->calls, index);
     }
     if (record->roles & ROLE_UNWINDER) {
-        thread->thrown_from = record->sp;
-        thread->thrown_at = record->time;
+        thread->thrown_from = record->place;
+        thread->thrown_at = record->header.time;
     }
     if (record->roles & ROLE_PASS)
         tell(pairing, event, HAPPENED_OFFSET, NULL);

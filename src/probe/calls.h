@@ -1,9 +1,11 @@
 /*
  * Pairs the entries and returns in a stream of hits. A return has the stack pointer that its entry
- * had. Calls on other stacks, as of signal handlers and coroutines, simply stay open meanwhile.
+ * had. Calls on other stacks, as of signal handlers and coroutines, stay open meanwhile. A
+ * goroutine counts as a thread.
  */
 #pragma once
 
+#include "engines/bpf/spills.h"
 #include "probe/plan.h"
 #include "process/tasks.h"
 
@@ -20,10 +22,21 @@ struct open_call {
 struct traced_thread {
     struct task_label task;
     GArray *calls; /* of struct open_call, the outermost first */
+    u32 goroutine; /* a number of wick's own, or 0 */
     u64 last_time; /* of its last event */
     /* private */
+    u64 key;
+    GPtrArray
+        *parked; /* for each coroutine that has been left with calls open, an array like `calls` */
     u64 thrown_from, thrown_at; /* the stack pointer, or 0, and the time of a throw or longjmp */
 };
+
+/* That of a call which the thread would make now. */
+static inline u32 traced_depth(const struct traced_thread *thread)
+{
+    const GArray *calls = thread->calls;
+    return calls->len ? g_array_index(calls, struct open_call, calls->len - 1).depth + 1 : 0;
+}
 
 enum happening {
     HAPPENED_ENTRY,
@@ -39,6 +52,7 @@ struct trace_event {
     const struct probe_site
         *site; /* with `record`, the hit; for an unwinding, the one that showed it */
     const struct hit_record *record;
+    const struct spill *spill; /* may be NULL */
     u64 time;
 };
 
@@ -48,4 +62,5 @@ typedef void trace_listener(void *context, const struct trace_event *event);
 struct pairing *pairing_new(const struct plan *plan, trace_listener *listen, void *context);
 DECLARE_DESTRUCTOR(pairing)
 
-void pairing_take(struct pairing *pairing, const struct hit_record *record);
+void pairing_take(struct pairing *pairing, const struct hit_record *record,
+                  const struct spill *spill);

@@ -4,7 +4,9 @@
 #include "base/naming.h"
 #include "base/search.h"
 #include "symbols/demangle.h"
-#include "symbols/symtab.h"
+#include "symbols/language.h"
+#include "unwind/go.h"
+#include "unwind/landing_pads.h"
 #include "unwind/rows.h"
 
 enum {
@@ -34,6 +36,9 @@ struct catalog *catalog_new(const struct binary *binary)
     symtab_add(catalog->symtab, catalog->debug_elf, SHT_SYMTAB);
     symtab_add(catalog->symtab, catalog->elf, SHT_SYMTAB);
     symtab_add(catalog->symtab, catalog->elf, SHT_DYNSYM);
+    const struct language *language = language_of(binary->sources.runtime);
+    if (language && language->has_calls)
+        language->add_symbols(binary->sources.runtime, catalog->elf, catalog->symtab);
     catalog->aliases = symtab_list(catalog->symtab);
     catalog->plt = plt_new(binary->sources.file.object, catalog->elf);
     return catalog;
@@ -54,6 +59,11 @@ void catalog_free(struct catalog *catalog)
 const struct binary *catalog_binary(const struct catalog *catalog)
 {
     return catalog->binary;
+}
+
+Elf *catalog_elf(const struct catalog *catalog)
+{
+    return catalog->debug_elf ? catalog->debug_elf : catalog->elf;
 }
 
 struct plt *catalog_plt(struct catalog *catalog)
@@ -82,8 +92,36 @@ static const struct symbol *symbol_at(struct catalog *catalog, u64 address, u64 
     return symtab_find(catalog->symtab, address, next);
 }
 
+/* The size of a Go function's frame there, or -1. */
+static s32 go_frame_size(const struct catalog *catalog, u64 address, struct go_function *function)
+{
+    const struct go_table *table = go_runtime_table(catalog->binary->sources.runtime);
+    return table && go_table_find(table, address, function)
+               ? go_value_at(table, function, GO_FRAME_SIZE, address)
+               : -1;
+}
+
+bool catalog_is_go(const struct catalog *catalog, u64 address)
+{
+    return go_frame_size(catalog, address, &(struct go_function){0}) >= 0;
+}
+
+void catalog_list_landings(const struct catalog *catalog, u64 function, GArray *addresses)
+{
+    const struct symbol_sources *sources = &catalog->binary->sources;
+    struct go_function go;
+    struct fde fde;
+    if (go_frame_size(catalog, function, &go) >= 0 && go.recovery)
+        g_array_append_val(addresses, go.recovery);
+    else if (cfi_find(sources->cfi, function, &fde))
+        landing_pads_find(&fde, object_text(sources->file.object), addresses);
+}
+
 bool catalog_is_frameless(const struct catalog *catalog, u64 address)
 {
+    s32 size = go_frame_size(catalog, address, &(struct go_function){0});
+    if (size >= 0)
+        return !size;
     struct fde fde;
     struct row row;
     return !cfi_find(catalog->binary->sources.cfi, address, &fde) ||
@@ -236,18 +274,27 @@ static unsigned edit_distance(const char *one, const char *other)
     return row[length];
 }
 
+/* As many of the last parts of a name as `wanted` has. */
+static const char *last_scopes(const char *name, const char *wanted)
+{
+    const char *start = g_strrstr(name, "::");
+    for (const char *more = wanted; start && (more = strstr(more, "::")); more += 2)
+        start = g_strrstr_len(name, start - name, "::");
+    return start ? start + 2 : name;
+}
+
 void catalog_suggest(struct catalog *catalog, const char *wanted, GArray *suggestions)
 {
-    size_t length = strlen(wanted);
+    g_autofree char *plain = plain_function_name(wanted);
+    size_t length = strlen(plain);
     unsigned limit = length > 3 ? 2 + (unsigned)length / 10 : 1;
     for (guint i = 0; i < catalog->aliases->len; i++) {
         g_autofree char *name = plain_function_name(
             demangled(catalog, g_array_index(catalog->aliases, struct symbol, i).name));
-        const char *scope_end = strstr(wanted, "::") ? NULL : g_strrstr(name, "::");
-        const char *last = scope_end ? scope_end + 2 : name;
+        const char *last = last_scopes(name, plain);
         unsigned distance = ABS((ptrdiff_t)(strlen(last) - length)) > limit
                                 ? G_MAXUINT
-                                : edit_distance(wanted, last);
+                                : edit_distance(plain, last);
         if (distance <= limit)
             g_array_append_vals(suggestions, &(struct suggestion){make_inert(name), distance}, 1);
     }

@@ -38,5 +38,12 @@ void catalog_suggest(struct catalog *catalog, const char *wanted, GArray *sugges
 /* Whether the unwind table says that the function has no frame there, or says nothing. */
 bool catalog_is_frameless(const struct catalog *catalog, u64 address);
 
+bool catalog_is_go(const struct catalog *catalog, u64 address);
+
+/* Appends each address at which a function resumes after an exception or a panic. */
+void catalog_list_landings(const struct catalog *catalog, u64 function, GArray *addresses);
+
+/* The one that has its symbols. */
+Elf *catalog_elf(const struct catalog *catalog);
 const struct binary *catalog_binary(const struct catalog *catalog);
 struct plt *catalog_plt(struct catalog *catalog);

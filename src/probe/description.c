@@ -44,8 +44,8 @@ static bool parse_where(const char *text, struct description *description)
         description->where = *text == 'e' ? WHERE_ENTRY : WHERE_RETURN;
     else if (!*text || g_str_equal(text, "*"))
         description->where = WHERE_ENTRY | WHERE_RETURN | WHERE_EACH_OFFSET;
-    else if (g_ascii_string_to_unsigned(text + 2 * g_str_has_prefix(text, "0x"), 16, 0, G_MAXUINT32,
-                                        &offset, NULL))
+    else if (g_ascii_string_to_unsigned(g_str_has_prefix(text, "0x") ? text + 2 : text, 16, 0,
+                                        G_MAXUINT32, &offset, NULL))
         description->where = WHERE_OFFSET;
     else
         return false;
@@ -172,6 +172,8 @@ bool description_takes_name(const struct description *description, const char *n
     if (!strpbrk(name, ".(<"))
         return false;
     g_autofree char *original = without_clone_suffix(name), *plain = plain_function_name(name);
-    return g_pattern_match_simple(glob, original) || g_pattern_match_simple(glob, plain) ||
-           takes_template(glob, plain);
+    g_autofree char *unqualified = g_strndup(
+        original, strrchr(original, ')') ? (size_t)(strrchr(original, ')') + 1 - original) : 0);
+    return g_pattern_match_simple(glob, original) || g_pattern_match_simple(glob, unqualified) ||
+           g_pattern_match_simple(glob, plain) || takes_template(glob, plain);
 }

@@ -9,7 +9,6 @@
 #include "probe/flow.h"
 
 #include "base/search.h"
-#include "unwind/landing_pads.h"
 
 enum {
     PARTS_MAX = 64,
@@ -49,20 +48,13 @@ static void add_target(struct explorer *explorer, u64 address)
         g_array_append_val(explorer->pending, address);
 }
 
-static size_t read_image(const void *object, u64 address, void *buffer, size_t size)
-{
-    return object_read(object, address, buffer, size);
-}
-
 static bool reach(struct explorer *explorer, u64 address, u64 from);
 
 static void add_part(struct explorer *explorer, struct routine part)
 {
     g_array_append_val(explorer->body->parts, part);
-    struct fde fde;
     g_autoptr(GArray) pads = g_array_new(false, false, sizeof(u64));
-    if (cfi_find(catalog_binary(explorer->catalog)->sources.cfi, part.span.start, &fde))
-        landing_pads_find(&fde, (struct text_source){read_image, explorer->object}, pads);
+    catalog_list_landings(explorer->catalog, part.span.start, pads);
     for (guint i = 0; i < pads->len; i++)
         reach(explorer, g_array_index(pads, u64, i), 0);
 }

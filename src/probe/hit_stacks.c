@@ -2,10 +2,6 @@
 
 #include "engines/sideband.h"
 
-enum {
-    SIDEBAND_RING = 512 << 10
-};
-
 struct hit_stacks {
     struct profile *profile;
     struct pipeline *pipeline;
@@ -37,19 +33,15 @@ void hit_stacks_tend(struct hit_stacks *stacks)
     sideband_drain(stacks->sideband);
 }
 
-u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record)
+u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record,
+                    const struct spill *spill)
 {
-    const struct process *process = sideband_follow(stacks->sideband, record->pid, record->time);
-    const struct span *spans = record->pieces;
-    size_t first_size = spans[0].end - spans[0].start, second_size = spans[1].end - spans[1].start;
-    struct stack_piece pieces[] = {{spans[0].start, {record->stack, first_size}},
-                                   {spans[1].start, {record->stack + first_size, second_size}}};
-    struct snapshot snapshot = {.registers.known = REGS_ALL,
-                                .stack = {pieces, second_size ? 2 : 1}};
-    memcpy(snapshot.registers.value, record->registers, sizeof record->registers);
-    const struct walk *walk =
-        pipeline_unwind(stacks->pipeline, process, &(struct raw_stack){.snapshot = &snapshot});
-    u32 stack = pipeline_stack(stacks->pipeline, process, record->time, walk, NULL);
+    if (!spill)
+        return pipeline_missing_stack(stacks->pipeline, CUT_BUFFER_FULL);
+    u64 time = record->header.time;
+    const struct process *process = sideband_follow(stacks->sideband, record->pid, time);
+    u32 stack = pipeline_stack(stacks->pipeline, process, time,
+                               spill_unwind(spill, stacks->pipeline, process), NULL);
     if (stacks->named != stacks->profile->locations.count)
         locator_wait_for_names(pipeline_locator(stacks->pipeline));
     stacks->named = stacks->profile->locations.count;

@@ -1,8 +1,8 @@
 /* The whole stack at a hit, from the same unwinder and names as a sample's. */
 #pragma once
 
+#include "engines/bpf/spills.h"
 #include "engines/selection.h"
-#include "pipeline/pipeline.h"
 #include "probe/bpf/protocol.h"
 
 /* Borrows `selection`, and copies the options. */
@@ -14,5 +14,6 @@ DECLARE_DESTRUCTOR(hit_stacks)
 void hit_stacks_tend(struct hit_stacks *stacks);
 
 /* A stack of hit_stacks_profile(), with all its names. */
-u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record);
+u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record,
+                    const struct spill *spill);
 const struct profile *hit_stacks_profile(const struct hit_stacks *stacks);

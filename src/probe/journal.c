@@ -2,6 +2,10 @@
 
 #include "base/clock.h"
 
+enum {
+    GOROUTINE_IDS = 1000000000
+};
+
 struct journal {
     struct profile *profile;
     u64 start_time;
@@ -46,9 +50,14 @@ static u32 add_location(struct profile *profile, const struct traced_function *f
     return location;
 }
 
-static u32 find_thread(struct journal *journal, const struct task_label *task)
+/* A goroutine gets a track of its own, under an id that no thread can have. */
+static u32 find_thread(struct journal *journal, const struct traced_thread *traced)
 {
     struct profile *profile = journal->profile;
+    struct task_label label = traced->task, *task = &label;
+    if (traced->goroutine)
+        label = (struct task_label){
+            label.pid, GOROUTINE_IDS + traced->goroutine, {"goroutine"}, label.process_name};
     if (memcmp(task, &journal->last_task, sizeof *task) != 0) {
         struct thread thread = {task->pid, task->tid, profile_add_string(profile, task->name.text)};
         thread.process_name = profile_add_string(profile, task->process_name.text);
@@ -69,7 +78,7 @@ void journal_take(struct journal *journal, const struct trace_event *event)
             journal->calls ? journal->calls : add_event(profile, "calls", "nanoseconds");
         struct sample sample = {thread->last_time - journal->start_time,
                                 event->time - thread->last_time, stack,
-                                find_thread(journal, &thread->task), journal->calls};
+                                find_thread(journal, thread), journal->calls};
         g_array_append_val(profile->samples, sample);
     }
     if (event->what != HAPPENED_ENTRY)

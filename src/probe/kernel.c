@@ -22,6 +22,7 @@ struct probe_kernel {
     struct site_rule *rules;
     u32 capacity;
     struct ring_buffer *ring;
+    struct spills *spills;
     hit_taker *take;
     void *context;
     u64 drain_until;
@@ -32,9 +33,14 @@ static int take_record(void *context, void *data, size_t size)
 {
     (void)size;
     struct probe_kernel *kernel = context;
-    const struct hit_record *record = data;
-    kernel->take(kernel->context, record);
-    return record->time > kernel->drain_until ? -EAGAIN : 0;
+    const struct record_header *header = data;
+    if (header->type == RECORD_PAGE)
+        spills_add_page(kernel->spills, data);
+    else if (header->type == RECORD_REGISTERS)
+        spills_add_registers(kernel->spills, data);
+    else
+        kernel->take(kernel->context, data, spills_find(kernel->spills, header));
+    return header->time > kernel->drain_until ? -EAGAIN : 0;
 }
 
 static void configure(struct probes *skeleton, struct trace_settings settings, u32 capacity)
@@ -43,13 +49,14 @@ static void configure(struct probes *skeleton, struct trace_settings settings, u
     struct stat namespace;
     if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != outermost)
         settings.pid_namespace = namespace.st_ino;
+    settings.ring_size = settings.has_stacks ? RING_FOR_STACKS : RING;
     skeleton->rodata->settings = settings;
     bpf_program__set_expected_attach_type(skeleton->progs.wick_hit, UPROBE_MULTI);
     if (settings.has_arguments)
         bpf_program__set_flags(skeleton->progs.wick_hit, BPF_F_SLEEPABLE);
     bpf_map__set_max_entries(skeleton->maps.sites, capacity);
     if (settings.streams)
-        bpf_map__set_max_entries(skeleton->maps.hits, settings.has_stacks ? RING_FOR_STACKS : RING);
+        bpf_map__set_max_entries(skeleton->maps.ring, settings.ring_size);
     struct bpf_map *for_timing[] = {skeleton->maps.calls, skeleton->maps.bookmarks,
                                     skeleton->maps.buckets};
     for (size_t i = 0; !settings.times && i < G_N_ELEMENTS(for_timing); i++)
@@ -70,7 +77,7 @@ static bool load(struct probe_kernel *kernel, struct trace_settings settings, GE
     if (rules == MAP_FAILED)
         return fail_errno(error, "cannot map the table of sites");
     kernel->rules = rules;
-    kernel->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.hits), take_record, kernel, NULL);
+    kernel->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.ring), take_record, kernel, NULL);
     return kernel->ring || fail_errno(error, "cannot map the ring buffer");
 }
 
@@ -80,6 +87,7 @@ struct probe_kernel *probe_kernel_new(struct trace_settings settings, u32 site_c
     owned(probe_kernel) kernel = g_new(struct probe_kernel, 1);
     *kernel = (struct probe_kernel){
         .capacity = 2 * site_count + SPARE_SITES, .take = take, .context = context};
+    kernel->spills = spills_new((u32)MAX(libbpf_num_possible_cpus(), 1));
     return load(kernel, settings, error) ? g_steal_pointer(&kernel) : NULL;
 }
 
@@ -89,6 +97,7 @@ void probe_kernel_free(struct probe_kernel *kernel)
     if (kernel->rules)
         munmap(kernel->rules, kernel->capacity * sizeof *kernel->rules);
     probes__destroy(kernel->skeleton);
+    spills_free(kernel->spills);
     g_free(kernel);
 }
 

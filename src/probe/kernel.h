@@ -1,9 +1,11 @@
 /* The probes' side in the kernel: the BPF programs, the table of sites, and the uprobes. */
 #pragma once
 
+#include "engines/bpf/spills.h"
 #include "probe/plan.h"
 
-typedef void hit_taker(void *context, const struct hit_record *record);
+/* `spill` is NULL without stacks, and where it found no room. */
+typedef void hit_taker(void *context, const struct hit_record *record, const struct spill *spill);
 
 /* `site_count` is how many are known so far; there is room for more. It fills in the rest of
  * `settings`. */

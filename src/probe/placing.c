@@ -1,5 +1,6 @@
 #include "probe/placing.h"
 
+#include "probe/go_entry.h"
 #include "probe/inroads.h"
 
 struct placer {
@@ -24,6 +25,9 @@ static struct probe_site *site_at(const struct placer *placer, const struct step
     site = g_new(struct probe_site, 1);
     *site = (struct probe_site){placer->plan->sites->len, step->address,
                                 .name = name_of(placer, step->address)};
+    site->file = placer->file;
+    site->rule.is_go = catalog_is_go(placer->file->catalog, step->address);
+    site->rule.entry_condition = CONDITION_ALWAYS;
     site->rule.exit_condition = step->exit_condition;
     site->rule.jump = step->traits.jump;
     site->rule.is_indirect = step->leaving == LEAVES_IF_ELSEWHERE;
@@ -101,7 +105,7 @@ static struct probe_site *serve(const struct placer *placer, struct probe *probe
     site->rule.roles |= role;
     if (probe)
         g_array_append_vals(probe->counters, &(struct counter){site, role}, 1);
-    if (role & (ROLE_ENTRY | ROLE_RETURN)) {
+    if (placer->function && (role & (ROLE_ENTRY | ROLE_RETURN))) {
         site->function = placer->function;
         site->rule.strings = signature_strings(placer->function->signature);
     }
@@ -151,6 +155,14 @@ static void place_entry(const struct placer *placer, const struct step *entry)
 {
     const struct body *body = placer->body;
     struct traced_function *function = placer->function;
+    const struct step *check = function->is_go ? go_entry_check(placer->file->catalog, body) : NULL;
+    if (check) {
+        struct probe_site *site = serve(placer, function->entry, check, ROLE_ENTRY, false);
+        if (site)
+            site->rule.entry_condition = check->traits.jump.condition ^ 1;
+        function->entry_site = site;
+        return;
+    }
     for (guint i = 0; i < body->steps->len; i++) {
         const struct step *step = body_step(body, i);
         if (may_loop_to_entry(step, entry) && (step->traits.jump.condition == CONDITION_UNKNOWN ||
@@ -218,7 +230,8 @@ static bool check_offsets(const struct placer *placer, GError **error)
         if (body_step_at(body, address))
             continue;
         if (!body_part_at(body, address))
-            return fail(error, "that offset is past the end of %s", placer->function->name);
+            return fail(error, "offset %llx is past the end of %s",
+                        address - placer->function->address, placer->function->name);
         g_autofree char *name = name_of(placer, address);
         for (u64 start = address; address - start < INSTRUCTION_MAX; start--)
             if (body_step_at(body, start) &&

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 
+#include "probe/ghc_sites.h"
 #include "probe/inroads.h"
 #include "probe/placing.h"
+#include "symbols/symtab.h"
 
 enum {
     SUGGESTIONS = 4
@@ -38,6 +40,7 @@ static void file_free(void *pointer)
     g_hash_table_unref(file->function_at);
     g_clear_pointer(&file->signatures, signatures_free);
     g_clear_pointer(&file->inroads, inroads_free);
+    g_clear_pointer(&file->runtime_frames, symtab_free);
     g_clear_pointer(&file->catalog, catalog_free);
     binary_free(file->binary);
     close(file->fd);
@@ -131,8 +134,13 @@ static bool place(struct plan *plan, struct traced_function *function, GError **
     struct traced_file *file = function->file;
     if (plan->options.reads_signatures && !file->signatures)
         file->signatures = signatures_new(file->binary);
+    function->is_go = catalog_is_go(file->catalog, function->address);
     if (file->signatures)
         function->signature = signatures_find(file->signatures, function->address);
+    /* Such a clone gives no result if no caller wants one. */
+    if (function->signature && function->signature->result.kind != VALUE_NONE &&
+        strstr(function->name, ".isra."))
+        function->signature->result.kind = VALUE_UNSEEN;
     return place_probes(plan, function, error);
 }
 
@@ -145,7 +153,8 @@ static void watch_unwinders(struct plan *plan, struct traced_file *file)
                                   "__cxa_begin_catch",
                                   "longjmp",
                                   "siglongjmp",
-                                  "__longjmp_chk"};
+                                  "__longjmp_chk",
+                                  "runtime.gopanic"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(GArray) routines =
             catalog_find(plan_catalog(file), &(struct description){.function = names[i]});
@@ -171,6 +180,8 @@ static void plan_file(struct plan *plan, struct traced_file *file, bool is_progr
     }
     if (plan->options.watches_unwinding)
         watch_unwinders(plan, file);
+    if (plan->options.sampled)
+        ghc_sites_place(plan, file);
 }
 
 struct traced_file *plan_add_file(struct plan *plan, int fd, const char *path, bool is_program,
@@ -280,8 +291,11 @@ bool plan_check_matches(struct plan *plan, bool is_final, bool needs_module, GEr
             continue;
         g_autofree char *near = suggest(plan, description);
         return has_file ? fail(error, "%s matches no function%s", description->text, near)
-                        : fail(error, "%s matches nothing: there is no program or library %s",
-                               description->text, description->module);
+                        : fail(error, "%s matches nothing: there is no program or library %s%s",
+                               description->text, description->module,
+                               description->where == (WHERE_ENTRY | WHERE_RETURN)
+                                   ? ", and WHERE is entry, return or an offset"
+                                   : "");
     }
     return true;
 }

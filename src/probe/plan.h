@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "engines/triggers.h"
 #include "probe/flow.h"
 #include "probe/signature.h"
 
@@ -16,6 +17,7 @@ struct plan_options {
     bool watches_unwinding;
     bool needs_registers; /* as they are at the very entry */
     bool reads_signatures;
+    enum ghc_event sampled; /* or 0 */
 };
 
 struct traced_file {
@@ -26,6 +28,7 @@ struct traced_file {
     struct catalog *catalog;
     struct signatures *signatures;
     struct inroads *inroads;
+    struct symtab *runtime_frames;
     GHashTable *site_at, *function_at;
     GPtrArray *ifuncs;
 };
@@ -37,6 +40,7 @@ struct traced_function {
     struct signature *signature; /* may be NULL */
     struct probe *entry, *exit;  /* NULL unless it was asked for */
     const struct probe_site *entry_site;
+    bool is_go;
     bool has_returns; /* they are probed, if it has any */
     /* private */
     struct routine routine;
@@ -66,6 +70,7 @@ struct probe_site {
     bool is_tail_call;
     bool is_refused; /* by the kernel */
     char *name;      /* FUNCTION:OFFSET */
+    struct traced_file *file;
 };
 
 struct plan {

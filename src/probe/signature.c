@@ -7,7 +7,8 @@
 #include "base/inert.h"
 
 enum {
-    NESTING_MAX = 16
+    NESTING_MAX = 16,
+    AT_GO_KIND = 0x2900,
 };
 
 struct signatures {
@@ -92,8 +93,10 @@ static enum value_kind classify(Dwarf_Die *type, bool *is_float)
         return VALUE_SIGNED;
     case DW_TAG_base_type:
         break;
-    default:
-        return VALUE_UNSEEN;
+    default: /* the first word of one of Go's strings is its address */
+        return g_strcmp0(dwarf_diename(type), "string") == 0 && dwarf_hasattr(type, AT_GO_KIND)
+                   ? VALUE_STRING
+                   : VALUE_UNSEEN;
     }
     Dwarf_Word encoding = number_of(type, DW_AT_encoding);
     *is_float = encoding == DW_ATE_float || encoding == DW_ATE_complex_float;
@@ -126,15 +129,18 @@ static struct value_type describe(Dwarf_Die *die, bool *is_float)
     return value;
 }
 
-/* The register that the compiler says an argument is in at the entry; or -1. */
-static int located_place(Dwarf_Die *parameter, u64 entry)
+/* The register that the compiler says an argument, or its first piece, is in at the entry; or -1.
+ */
+static int located_place(Dwarf_Die *parameter, u64 entry, bool is_go)
 {
-    const u8 *order = argument_registers;
+    static const u8 of_c[ARGUMENTS] = {REG_DI, REG_SI, REG_DX, REG_CX, REG_8, REG_9};
+    static const u8 of_go[ARGUMENTS] = {REG_AX, REG_BX, REG_CX, REG_DI, REG_SI, REG_8};
+    const u8 *order = is_go ? of_go : of_c;
     Dwarf_Op *steps = NULL;
     size_t count = 0;
     if (dwarf_getlocation_addr(dwarf_attr(parameter, DW_AT_location, &(Dwarf_Attribute){0}), entry,
                                &steps, &count, 1) != 1 ||
-        count != 1)
+        !count || (count > 1 && !is_go))
         return -1;
     const u8 *found = steps->atom >= DW_OP_reg0 && steps->atom <= DW_OP_reg15
                           ? memchr(order, steps->atom - DW_OP_reg0, ARGUMENTS)
@@ -142,31 +148,75 @@ static int located_place(Dwarf_Die *parameter, u64 entry)
     return found ? (int)(found - order) : -1;
 }
 
+static bool has_flag(Dwarf_Die *die, unsigned attribute)
+{
+    bool flag = false;
+    dwarf_formflag(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &flag);
+    return flag;
+}
+
+static Dwarf_Off declaration_of(const Dwarf_Die *parameter)
+{
+    Dwarf_Die die = *parameter;
+    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &(Dwarf_Attribute){0}), &die);
+    return dwarf_dieoffset(&die);
+}
+
+static int compare_declarations(const void *left, const void *right)
+{
+    return (declaration_of(left) > declaration_of(right)) -
+           (declaration_of(left) < declaration_of(right));
+}
+
+/* A compiler is free to drop the arguments of a function that only it calls, and gives those no
+ * location. */
+static bool keeps_to_abi(Dwarf_Die *function, const GArray *parameters)
+{
+    bool has_all = true;
+    for (guint i = 0; i < parameters->len; i++)
+        has_all &= dwarf_hasattr(&g_array_index(parameters, Dwarf_Die, i), DW_AT_location);
+    return !dwarf_hasattr(function, DW_AT_calling_convention) &&
+           !dwarf_hasattr(function, DW_AT_abstract_origin) &&
+           (has_all || has_flag(function, DW_AT_external));
+}
+
 /*
  * Optimised code has a location for each argument at its entry, which holds even in a clone.
  * Failing that the ABI says where it is, up to the first structure, whose passing has too many
- * cases.
+ * cases. Go lists results as parameters too.
  */
-static struct signature *read_signature(Dwarf_Die *function, u64 entry)
+static struct signature *read_signature(Dwarf_Die *function, u64 entry, bool is_go)
 {
     struct signature *signature = g_new0(struct signature, 1);
     signature->arguments = g_array_new(false, false, sizeof(struct value_type));
     bool is_float = false;
     signature->result = describe(function, &is_float);
-    bool follows_abi = (signature->result.kind != VALUE_UNSEEN || is_float) &&
-                       !dwarf_hasattr(function, DW_AT_abstract_origin) &&
-                       !dwarf_hasattr(function, DW_AT_calling_convention);
-    int next = 0;
+    g_autoptr(GArray) parameters = g_array_new(false, false, sizeof(Dwarf_Die));
     Dwarf_Die child;
     for (int status = dwarf_child(function, &child); status == 0;
          status = dwarf_siblingof(&child, &child)) {
         signature->is_variadic |= dwarf_tag(&child) == DW_TAG_unspecified_parameters;
-        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
-            continue;
-        struct value_type argument = describe(&child, &is_float);
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+            !has_flag(&child, DW_AT_variable_parameter))
+            g_array_append_val(parameters, child);
+        else if (dwarf_tag(&child) == DW_TAG_formal_parameter &&
+                 signature->result.kind == VALUE_NONE)
+            signature->result = describe(&child, &is_float);
+    }
+    g_array_sort(parameters, compare_declarations);
+
+    bool follows_abi = !is_go && (signature->result.kind != VALUE_UNSEEN || is_float) &&
+                       keeps_to_abi(function, parameters);
+    int next = 0;
+    for (guint i = 0; i < parameters->len; i++) {
+        Dwarf_Die *parameter = &g_array_index(parameters, Dwarf_Die, i);
+        struct value_type argument = describe(parameter, &is_float);
         follows_abi &= argument.kind != VALUE_UNSEEN || is_float;
-        int place = located_place(&child, entry);
-        place = place < 0 && follows_abi && next < ARGUMENTS ? next : place;
+        int place = located_place(parameter, entry, is_go);
+        place =
+            place < 0 && follows_abi && next < ARGUMENTS && dwarf_hasattr(parameter, DW_AT_location)
+                ? next
+                : place;
         next += !is_float;
         argument.place = (u8)MAX(place, 0);
         argument.kind = place < 0 ? VALUE_UNSEEN : argument.kind;
@@ -199,9 +249,9 @@ struct signature *signatures_find(struct signatures *signatures, u64 entry)
          signatures->dwarf &&
          dwarf_get_units(signatures->dwarf, each, &each, NULL, &kind, &unit, &split) == 0;)
         if (dwarf_haspc(&unit, entry) > 0 && dwarf_srclang(&unit) != DW_LANG_Mips_Assembler &&
-            dwarf_srclang(&unit) != DW_LANG_Go &&
+
             find_function(kind == DW_UT_skeleton ? &split : &unit, entry, &function, 0))
-            return read_signature(&function, entry);
+            return read_signature(&function, entry, dwarf_srclang(&unit) == DW_LANG_Go);
     return NULL;
 }
 

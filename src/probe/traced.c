@@ -4,6 +4,7 @@
 #include "probe/files.h"
 #include "probe/follower.h"
 #include "probe/uprobes.h"
+#include "process/tasks.h"
 
 enum {
     /* Removing uprobes is all waiting for RCU, which many threads can do together. */
@@ -14,7 +15,8 @@ struct traced {
     struct plan *plan;
     struct probe_kernel *kernel;
     struct follower *follower;
-    GHashTable *uprobes; /* by process */
+    GHashTable *uprobes;  /* by process */
+    GHashTable *headless; /* the processes that have been named as such */
     GThreadPool *removers;
     int removing; /* atomic: how many have been handed to those and are not yet gone */
     bool is_ending;
@@ -51,6 +53,13 @@ static bool update(struct traced *traced, u32 pid, bool has_been_running, GError
         g_hash_table_insert(traced->uprobes, GUINT_TO_POINTER(pid),
                             uprobes = uprobes_new(traced->kernel, pid));
     g_autoptr(GArray) mapped = files_add_process(traced->plan, pid, error);
+    struct task_status status;
+    if (tasks_read_status(pid, pid, &status) && task_has_ended(&status) &&
+        status.thread_count > 1 && g_hash_table_add(traced->headless, GUINT_TO_POINTER(pid)))
+        g_ptr_array_add(traced->plan->notes,
+                        g_strdup_printf("process %u gets no new probes: the kernel needs its main "
+                                        "thread for that, which has ended",
+                                        pid));
     if (has_been_running)
         files_resolve_from_imports(traced->plan, pid, mapped);
     bool has_resolved = false;
@@ -116,9 +125,12 @@ struct traced *traced_new(struct plan *plan, struct probe_kernel *kernel,
     owned(traced) traced = g_new(struct traced, 1);
     u32 child = selection->kind == SELECT_COMMAND ? g_array_index(selection->pids, u32, 0) : 0;
     struct follower_calls calls = {traced, take_new_code, take_end, take_summons};
-    *traced =
-        (struct traced){plan, kernel, follower_new(&calls, child), g_hash_table_new(NULL, NULL),
-                        g_thread_pool_new(remove_uprobes, traced, REMOVERS, false, NULL)};
+    *traced = (struct traced){plan,
+                              kernel,
+                              follower_new(&calls, child),
+                              g_hash_table_new(NULL, NULL),
+                              g_hash_table_new(NULL, NULL),
+                              g_thread_pool_new(remove_uprobes, traced, REMOVERS, false, NULL)};
     if (child)
         return follower_add(traced->follower, child) || access_fail_to_trace(error, child)
                    ? g_steal_pointer(&traced)
@@ -144,7 +156,14 @@ void traced_free(struct traced *traced)
     g_thread_pool_free(traced->removers, false, true);
     follower_free(traced->follower);
     g_hash_table_unref(traced->uprobes);
+    g_hash_table_unref(traced->headless);
     g_free(traced);
+}
+
+guint traced_count_others(const struct traced *traced, u32 pid)
+{
+    return g_hash_table_size(traced->uprobes) -
+           g_hash_table_contains(traced->uprobes, GUINT_TO_POINTER(pid));
 }
 
 int traced_serve(struct traced *traced)

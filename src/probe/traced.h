@@ -11,5 +11,8 @@ struct traced *traced_new(struct plan *plan, struct probe_kernel *kernel,
 /* Removes every uprobe. */
 DECLARE_DESTRUCTOR(traced)
 
+/* How many processes it has, other than that one. */
+guint traced_count_others(const struct traced *traced, u32 pid);
+
 /* As follower_serve(). Whatever goes wrong from here on is a note in the plan. */
 int traced_serve(struct traced *traced);

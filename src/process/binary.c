@@ -12,6 +12,7 @@ struct holder {
     struct binary binary;
     struct object *object;
     struct cfi *cfi;
+    struct runtime *runtime;
     /* The owners of the tables' bytes. */
     Elf *elf, *debug_elf;
     u8 *header_copy, *eh_frame_copy;
@@ -81,8 +82,11 @@ struct binary *binary_new(struct object *object, const struct debug_search *sear
     binary->sources.cfi = holder->cfi = cfi_new(&sections);
     if (!object)
         return binary;
-    binary->code = code_new(&(struct code_description){
-        holder->cfi, object_text(object), object_code_span(object), object_entry(object)});
+    if (object_is_native(object))
+        binary->sources.runtime = holder->runtime = runtime_new(object, holder->elf, holder->cfi);
+    binary->code = code_new(&(struct code_description){holder->cfi, object_text(object),
+                                                       object_code_span(object),
+                                                       object_entry(object), holder->runtime});
     if (object_is_intact(object))
         return binary;
     binary_free(binary);
@@ -94,6 +98,7 @@ void binary_free(struct binary *binary)
     struct holder *holder = (struct holder *)binary;
     g_clear_pointer(&binary->code, code_free);
     g_ptr_array_unref(binary->notes);
+    g_clear_pointer(&holder->runtime, runtime_free);
     cfi_free(holder->cfi);
     elf_end(holder->elf);
     elf_end(holder->debug_elf);

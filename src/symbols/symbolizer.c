@@ -3,6 +3,7 @@
 #include "base/naming.h"
 #include "object/sections.h"
 #include "symbols/demangle.h"
+#include "symbols/language.h"
 #include "symbols/plt.h"
 #include "symbols/routines.h"
 #include "symbols/symtab.h"
@@ -18,7 +19,9 @@ struct symbolizer {
     Elf *elf, *debug_elf;
     struct symtab *symtab;
     struct plt *plt;
+    const struct language *language; /* may be NULL */
     struct dwarf *dwarf;
+    GPtrArray *notes; /* until the DWARF has been opened */
     struct routines *routines;
     struct span init, fini, code;
     GStringChunk *names;
@@ -34,6 +37,10 @@ static struct symtab *read_symbols(struct symbolizer *symbolizer, Elf *own)
     symtab_add(symtab, symbolizer->debug_elf, SHT_SYMTAB);
     symtab_add(symtab, own, SHT_SYMTAB);
     symtab_add(symtab, own, SHT_DYNSYM);
+    if (symbolizer->language)
+        symbolizer->language->add_symbols(
+            symbolizer->sources->runtime,
+            own && !symbolizer->debug_elf ? own : symbolizer->debug_elf, symtab);
     symtab_seal(symtab);
     return symtab;
 }
@@ -44,11 +51,14 @@ static struct span span_of_section(Elf *elf, const char *name)
     return section_span(&section);
 }
 
-static struct dwarf *open_dwarf(const struct symbol_sources *sources, GPtrArray *notes)
+static void open_dwarf(struct symbolizer *symbolizer)
 {
+    const struct symbol_sources *sources = symbolizer->sources;
     struct debug_file own = {(struct object *)sources->file.object, (char *)sources->file.path};
     const struct debug_file *file = object_has_dwarf(own.object) ? &own : &sources->debug;
-    return object_has_dwarf(file->object) ? dwarf_new(&sources->file, file, notes) : NULL;
+    if (symbolizer->notes && object_has_dwarf(file->object))
+        symbolizer->dwarf = dwarf_new(&sources->file, file, symbolizer->notes);
+    symbolizer->notes = NULL;
 }
 
 struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArray *notes)
@@ -57,7 +67,10 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
     struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
     symbolizer->sources = sources;
     symbolizer->object = object;
-    symbolizer->dwarf = open_dwarf(sources, notes);
+    symbolizer->notes = notes;
+    symbolizer->language = language_of(sources->runtime);
+    if (!symbolizer->language || symbolizer->language->uses_dwarf)
+        open_dwarf(symbolizer);
     symbolizer->mini = sources->debug.object ? NULL : debugfile_unpack_mini(object);
     symbolizer->elf = object_begin_elf(object);
     symbolizer->debug_elf =
@@ -179,6 +192,13 @@ void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *fra
                             1);
         return;
     }
+    const struct symbol_sources *sources = symbolizer->sources;
+    struct naming naming = {sources->runtime,   sources->cfi,      sources->file.path,
+                            symbolizer->symtab, symbolizer->dwarf, &symbolizer->text,
+                            symbolizer->names};
+    if (symbolizer->language && symbolizer->language->describe(&naming, address, frames))
+        return;
+    open_dwarf(symbolizer);
     /* The symbol tells a function's pieces and clones apart, which DWARF does not. */
     const char *symbol = name_by_symbol(symbolizer, address);
     if (symbolizer->dwarf)

@@ -39,7 +39,13 @@ static bool names_code(Elf *elf, const Elf64_Sym *symbol)
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
+static bool is_object_in_code(Elf *elf, const Elf64_Sym *symbol)
+{
+    return ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
+           (section_by_index(elf, symbol->st_shndx).header.sh_flags & SHF_EXECINSTR);
+}
+
+static bool add_table(struct symtab *symtab, Elf *elf, u32 type, const char *object_suffix)
 {
     enum {
         VERSION_HIDDEN = 0x8000
@@ -57,9 +63,12 @@ bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         bool is_hidden = cursor_u16(&versions) & VERSION_HIDDEN;
-        if (symbol.st_name >= names.size || !names_code(elf, &symbol))
+        const char *name =
+            symbol.st_name < names.size ? (const char *)names.data + symbol.st_name : NULL;
+        if (!name || !(object_suffix ? g_str_has_suffix(name, object_suffix) &&
+                                           is_object_in_code(elf, &symbol)
+                                     : names_code(elf, &symbol)))
             continue;
-        const char *name = (const char *)names.data + symbol.st_name;
         struct entry entry = {
             .symbol = {symbol.st_value, symbol.st_size, name,
                        ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC},
@@ -70,6 +79,22 @@ bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
         g_array_append_val(symtab->entries, entry);
     }
     return true;
+}
+
+bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
+{
+    return add_table(symtab, elf, type, NULL);
+}
+
+void symtab_add_objects(struct symtab *symtab, Elf *elf, const char *suffix)
+{
+    if (!add_table(symtab, elf, SHT_SYMTAB, suffix))
+        add_table(symtab, elf, SHT_DYNSYM, suffix);
+}
+
+void symtab_add_symbol(struct symtab *symtab, struct symbol symbol)
+{
+    g_array_append_vals(symtab->entries, &(struct entry){symbol, STB_GLOBAL}, 1);
 }
 
 GArray *symtab_list(const struct symtab *symtab)

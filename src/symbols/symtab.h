@@ -15,6 +15,10 @@ DECLARE_DESTRUCTOR(symtab)
 
 /* Adds the table of this type, and says whether there is one. `elf` must outlive the symtab. */
 bool symtab_add(struct symtab *symtab, Elf *elf, u32 type);
+/* Adds what lies in code and has this suffix, though it is typed as data. */
+void symtab_add_objects(struct symtab *symtab, Elf *elf, const char *suffix);
+/* Borrows its name. */
+void symtab_add_symbol(struct symtab *symtab, struct symbol symbol);
 /* A new array of all that was added, as struct symbol, in order. Call it before sealing. */
 GArray *symtab_list(const struct symtab *symtab);
 /* Makes what was added searchable. */

@@ -35,11 +35,17 @@ static gboolean position_equal(const void *left, const void *right)
     return a->pc == b->pc && a->is_in_call == b->is_in_call;
 }
 
+static void site_free(void *site)
+{
+    g_free(((struct site *)site)->verdict);
+    g_free(site);
+}
+
 struct code *code_new(const struct code_description *description)
 {
     struct code *code = g_new(struct code, 1);
     code->description = *description;
-    code->sites = g_hash_table_new_full(position_hash, position_equal, NULL, g_free);
+    code->sites = g_hash_table_new_full(position_hash, position_equal, NULL, site_free);
     code->rows = g_hash_table_new_full(row_hash, row_equal, g_free, NULL);
     text_init(&code->text, description->text);
     return code;
@@ -159,11 +165,28 @@ static void study_without_table(struct site *site, struct span gap)
         site->address < text_routine_end(text, (struct span){entry, entry + ENTRY_CODE_MAX});
 }
 
+static bool study_with_runtime(struct site *site, const struct runtime *runtime)
+{
+    struct verdict verdict;
+    struct row row;
+    if (!runtime->kind->study(runtime, &site->code->text, site->at, &verdict, &row))
+        return false;
+    if (!verdict.is_unknown)
+        set_row(site, BASIS_TABLE, &row);
+    site->verdict = g_memdup2(&verdict, sizeof verdict);
+    site->is_in_clone = verdict.is_in_clone;
+    site->may_be_root = verdict.may_be_root;
+    /* Each goroutine starts with a return address that no call has pushed. */
+    site->is_implausible &= !row_is_root(&site->derived->row);
+    return true;
+}
+
 static void study(struct site *site)
 {
     const struct cfi *cfi = site->code->description.cfi;
+    const struct runtime *runtime = site->code->description.runtime;
     struct fde fde;
-    bool has_fde = cfi_find(cfi, site->address, &fde);
+    bool has_fde = runtime_find_fde(runtime, cfi, site->address, &fde);
     enum call_kind call =
         site->at.is_in_call ? idiom_call_before(&site->code->text, site->at.pc) : CALL_UNREADABLE;
     if (study_trampoline(site, has_fde ? &fde : NULL))
@@ -171,7 +194,7 @@ static void study(struct site *site)
 
     site->is_direct_call = call == CALL_DIRECT;
     site->is_implausible = call == CALL_NONE;
-    if (site->is_implausible)
+    if ((runtime && !has_fde && study_with_runtime(site, runtime)) || site->is_implausible)
         return;
     struct row row;
     if (has_fde && rows_find(&fde, site->address, &row))
@@ -209,7 +232,8 @@ bool site_row_on_stack_pointer(const struct site *site, struct row *row)
 {
     struct fde fde;
     struct derived derived;
-    if (!site->code || !cfi_find(site->code->description.cfi, site->address, &fde) ||
+    if (!site->code || site->verdict ||
+        !cfi_find(site->code->description.cfi, site->address, &fde) ||
         !derive_on_stack_pointer(&site->code->text, &fde, site->at, &derived))
         return false;
     *row = derived.row;

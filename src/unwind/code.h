@@ -2,14 +2,13 @@
 #pragma once
 
 #include "isa/idioms.h"
-#include "unwind/cfi.h"
-#include "unwind/derive.h"
+#include "unwind/runtime.h"
 
 /* What a site's row rests on. */
 enum basis {
     BASIS_NONE,       /* nothing: there is no row */
     BASIS_UNREADABLE, /* nothing, because the file could not be read */
-    BASIS_TABLE,      /* the file's CFI */
+    BASIS_TABLE,      /* the file's CFI, or its runtime */
     BASIS_CODE,       /* the machine code, beyond doubt */
     BASIS_LIKELY,     /* the machine code; the rest of the walk has to bear it out */
     BASIS_GENERATED,  /* the habit of JIT compilers to keep frame pointers; likewise */
@@ -25,12 +24,14 @@ struct site {
     enum basis basis;
     const struct derived *derived; /* shared with other sites, and never NULL */
     enum handover handover;        /* of an exception to its handler */
+    struct verdict *verdict;       /* of the runtime whose code this is, or NULL */
 
     bool awaits_audit : 1;      /* its CFI has not been held against its code */
     bool is_implausible : 1;    /* a return address that no call precedes */
     bool is_direct_call : 1;    /* a return address of a call to a fixed target */
     bool is_entry_code : 1;     /* a root, when at the process's first stack pointer */
     bool is_in_clone : 1;       /* a root, when in the new thread */
+    bool may_be_root : 1;       /* as its own step decides */
     bool contradicts_table : 1; /* the CFI that covers it would lead elsewhere */
 
     u32 location; /* for the owner's use */
@@ -44,6 +45,7 @@ struct code_description {
     struct text_source text;
     struct span span;
     u64 entry;
+    const struct runtime *runtime; /* borrowed; may be NULL */
 };
 
 struct code *code_new(const struct code_description *description);
@@ -53,6 +55,11 @@ const struct code_description *code_describe(const struct code *code);
 
 /* The site lives as long as the code does. */
 struct site *code_site(struct code *code, struct position at);
+
+static inline bool site_has_own_step(const struct site *site)
+{
+    return site->verdict && site->verdict->rule.kind >= RULE_OF_RUNTIME;
+}
 
 /* Holds the site's CFI against its code, unless that was done. Returns whether its row changed. */
 bool site_audit(const struct site *site);

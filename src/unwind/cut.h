@@ -17,6 +17,8 @@ enum cut {
     CUT_OVER_64_KB,
     CUT_NOT_SEEN,
     CUT_NOT_ALLOWED,
+    CUT_OTHER_STACK,
+    CUT_UNKNOWN_RUNTIME,
     CUT_COUNT,
 };
 

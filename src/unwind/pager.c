@@ -134,15 +134,40 @@ static void add_function(struct pager *pager, struct page *page, const struct fd
     add_row(page, end, 0);
 }
 
-static void load_page(struct pager *pager, const struct cfi *cfi, const struct file *file,
-                      u32 index)
+struct filling {
+    struct pager *pager;
+    struct page *page;
+};
+
+static void take_rule(void *context, u64 address, struct rule rule)
+{
+    const struct filling *filling = context;
+    add_row(filling->page, address, rule_id(filling->pager, rule));
+}
+
+static void add_gap(struct pager *pager, struct page *page, const struct runtime *runtime,
+                    struct span gap)
+{
+    if (runtime && gap.start < gap.end)
+        runtime->kind->list_rules(runtime, gap, take_rule, &(struct filling){pager, page});
+}
+
+static void load_page(struct pager *pager, const struct code_description *code,
+                      const struct file *file, u32 index)
 {
     u64 start = file->origin + (u64)index * TABLE_PAGE;
     struct page page = {{start, start + TABLE_PAGE}, &pager->table->words[pager->word_count], 0};
     add_row(&page, start, 0);
     struct fde fde;
-    for (struct cfi_range range = cfi_range_begin(cfi, page.span); cfi_range_next(&range, &fde);)
+    for (struct cfi_range range = cfi_range_begin(code->cfi, page.span);
+         cfi_range_next(&range, &fde);) {
+        if (code->runtime && code->runtime->kind->overrules(code->runtime, &fde))
+            continue;
+        add_gap(pager, &page, code->runtime, (struct span){start, fde.span.start});
         add_function(pager, &page, &fde);
+        start = fde.span.end;
+    }
+    add_gap(pager, &page, code->runtime, (struct span){start, page.span.end});
 
     u32 *entry = &pager->table->words[file->directory + 2 * index];
     entry[0] = pager->word_count;
@@ -157,7 +182,7 @@ static bool load_around(struct pager *pager, const struct code *code, const stru
         return false;
     u32 first = index - index % READ_AHEAD_PAGES;
     for (u32 page = first; page < MIN(first + READ_AHEAD_PAGES, file->pages); page++)
-        load_page(pager, code_describe(code)->cfi, file, page);
+        load_page(pager, code_describe(code), file, page);
     return true;
 }
 
@@ -199,7 +224,9 @@ bool pager_teach(struct pager *pager, const struct site *site)
     /* What these mean depends on more than a rule can see. */
     bool needs_user_space = site->is_in_clone || site->handover;
     return teach(pager, site,
-                 needs_user_space ? (struct rule){0} : rule_from_row(&site->derived->row));
+                 needs_user_space          ? (struct rule){0}
+                 : site_has_own_step(site) ? site->verdict->rule
+                                           : rule_from_row(&site->derived->row));
 }
 
 bool pager_teach_root(struct pager *pager, const struct site *site)

@@ -22,6 +22,14 @@ enum rule_kind {
     RULE_INDIRECT, /* CFA = [base + offset] + addend */
     RULE_SIGNAL,   /* the same, and the interrupted address is at rsp + pc_offset */
     RULE_PLT,      /* CFA = base + offset, plus a word from byte `addend` of each 16-byte stub on */
+    RULE_OF_RUNTIME,
+    RULE_HASKELL = RULE_OF_RUNTIME, /* as RULE_PLAIN, which passes over the Haskell stack at rbp */
+    /* go_step.h has these. */
+    RULE_GO_SCHEDULER,
+    RULE_GO_SYSTEM_STACK,
+    RULE_GO_NEW_STACK,
+    RULE_GO_CALL_TO_C,
+    RULE_GO_CALLBACK,
 };
 
 enum rule_base {
@@ -65,7 +73,8 @@ ALWAYS_INLINE u64 rule_restore(const struct rule_state *state, u64 cfa, u8 base,
                                                                                             : 0;
 }
 
-/* Moves `state` to the caller, or leaves it alone and returns false. Not for a root's rule. */
+/* Moves `state` to the caller, or leaves it alone and returns false. Not for a root or a runtime.
+ */
 ALWAYS_INLINE bool rule_step(const struct rule *rule, struct rule_state *state, stack_reader *read,
                              void *stack)
 {

@@ -3,7 +3,8 @@
  * precedes it. A step that rests on an assumption is borne out only by a true root further up: if
  * the walk ends anywhere else, every frame from that step on is dropped.
  */
-#include "unwind/walk.h"
+#include "unwind/generated.h"
+#include "unwind/stepping.h"
 
 static void begin(struct walk *walk)
 {
@@ -11,30 +12,24 @@ static void begin(struct walk *walk)
     walk->cut = CUT_NONE;
 }
 
-/* Ends the walk, and returns false for the convenience of those who go on while it is true. */
-static bool finish(struct walk *walk, enum cut cut)
+bool walk_finish(struct walk *walk, enum cut cut)
 {
     walk->cut = cut;
     if (cut != CUT_NONE && cut != CUT_DEPTH && walk->certain_count) {
         walk->count = walk->certain_count;
-        if (cut != CUT_BUFFER_FULL && cut != CUT_STACK_MISSING)
+        if (cut != CUT_BUFFER_FULL && cut != CUT_STACK_MISSING && cut != CUT_OTHER_STACK)
             walk->cut = CUT_NO_INFO;
     }
     return false;
 }
 
-static const struct site *last_site(const struct walk *walk)
-{
-    return walk->frames[walk->count - 1].site;
-}
-
 /* The step from the last frame led nowhere. */
 static bool finish_astray(struct walk *walk)
 {
-    return finish(walk, walk->only_frame_pointers ? CUT_FRAME_POINTER : CUT_BAD_INFO);
+    return walk_finish(walk, walk->only_frame_pointers ? CUT_FRAME_POINTER : CUT_BAD_INFO);
 }
 
-static void doubt_last_step(struct walk *walk)
+void walk_doubt_last_step(struct walk *walk)
 {
     if (!walk->certain_count)
         walk->certain_count = walk->count;
@@ -45,7 +40,7 @@ static bool is_plausible_caller(const struct walk *walk, const struct site *site
     if (!site || site->is_implausible)
         return false;
     /* In both cases, the frame in between had no frame pointer. */
-    switch (last_site(walk)->basis) {
+    switch (walk_last_site(walk)->basis) {
     case BASIS_GENERATED: /* compiled code cannot call it directly */
         return !site->is_direct_call || site->basis != BASIS_TABLE;
     case BASIS_BUILT_IN: /* compiled code enters a runtime through a function with a prologue */
@@ -56,22 +51,21 @@ static bool is_plausible_caller(const struct walk *walk, const struct site *site
     }
 }
 
-/* Adds a frame, and says whether the walk goes on from it. */
-static bool admit(struct walk *walk, u64 frame)
+bool walk_admit(struct walk *walk, u64 frame)
 {
     const struct site *site = walk->resolve(walk->context, frame);
     if (walk->count && !is_plausible_caller(walk, site))
         return finish_astray(walk);
     if (!site)
-        return finish(walk, CUT_UNKNOWN_MAPPING);
+        return walk_finish(walk, CUT_UNKNOWN_MAPPING);
     if (walk->count == walk->max_depth)
-        return finish(walk, CUT_DEPTH);
+        return walk_finish(walk, CUT_DEPTH);
     walk->frames[walk->count++] = (struct walk_frame){frame, site};
 
     if (row_is_root(&site->derived->row))
-        return finish(walk, CUT_NONE);
+        return walk_finish(walk, CUT_NONE);
     if (!walk->only_frame_pointers && site->basis >= BASIS_LIKELY)
-        doubt_last_step(walk);
+        walk_doubt_last_step(walk);
     return true;
 }
 
@@ -103,64 +97,19 @@ static bool is_root_here(const struct site *site, const struct frame_state *fram
     return false;
 }
 
-/* The site of the word on top of an interrupted frame's stack, if that may be a return address. */
-static const struct site *caller_on_top(const struct walk *walk, const struct frame_state *frame,
-                                        u64 *top)
-{
-    if (!(walk->frames[walk->count - 1].frame & FRAME_EXACT) ||
-        !stack_copy_read(frame->stack, frame->registers.value[REG_SP], WORD, top) ||
-        *top > FRAME_ADDRESS_MASK)
-        return NULL;
-    const struct site *site = walk->resolve(walk->context, *top);
-    return site && !site->is_implausible ? site : NULL;
-}
-
-/*
- * Generated code has no frame in a prologue or a stub, where the frame pointer would skip its
- * caller. A return address is then on top of the stack, or under the pushed frame pointer. But an
- * old one may be there too, so the code decides. NULL if that can no longer be read.
- */
-static const struct row *row_of_generated_code(const struct walk *walk,
-                                               const struct frame_state *frame,
-                                               struct derived *derived)
-{
-    u64 top = 0, pc = frame->registers.value[REG_PC];
-    if (!caller_on_top(walk, frame, &top) && top != frame->registers.value[REG_BP])
-        return &row_with_frame_pointer;
-    struct text text;
-    text_init(&text, walk->memory);
-    if (!text_bytes(&text, pc, 1).size)
-        return NULL;
-    return derive_in_generated_code(&text, pc, derived) ? &derived->row : &row_with_frame_pointer;
-}
-
-/*
- * V8 ships much of its code ready-made, without tables, and leaves it by jumps that cannot be
- * followed.
- */
-static void presume_built_in(struct walk *walk, const struct frame_state *frame)
-{
-    u64 top = 0;
-    const struct site *caller = caller_on_top(walk, frame, &top);
-    site_presume(last_site(walk),
-                 caller && caller->basis != BASIS_TABLE ? &row_at_entry : &row_with_frame_pointer);
-    doubt_last_step(walk);
-}
-
 static enum row_outcome apply_site(struct walk *walk, const struct site *site,
                                    const struct frame_state *frame, struct registers *caller)
 {
     if (walk->only_frame_pointers || site->basis == BASIS_GENERATED) {
         struct derived derived;
-        const struct row *row = walk->only_frame_pointers
-                                    ? &row_with_frame_pointer
-                                    : row_of_generated_code(walk, frame, &derived);
+        const struct row *row = walk->only_frame_pointers ? &row_with_frame_pointer
+                                                          : generated_row(walk, frame, &derived);
         return row && row_apply(row, frame, caller) == ROW_APPLIED ? ROW_APPLIED : ROW_INVALID;
     }
     enum row_outcome outcome = row_apply(&site->derived->row, frame, caller);
     struct row other;
     if (outcome == ROW_NEEDS_REGISTER && site_row_on_stack_pointer(site, &other)) {
-        doubt_last_step(walk);
+        walk_doubt_last_step(walk);
         return row_apply(&other, frame, caller);
     }
 
@@ -178,42 +127,44 @@ static enum row_outcome apply_site(struct walk *walk, const struct site *site,
 static void keep_popped_frame_pointer(struct walk *walk, const struct frame_state *frame,
                                       struct registers *caller)
 {
-    const struct register_rule *rule = &last_site(walk)->derived->row.registers[REG_BP];
+    const struct register_rule *rule = &walk_last_site(walk)->derived->row.registers[REG_BP];
     if (!(frame->registers.known & ~caller->known & REG_BIT(REG_BP)) ||
         rule->kind != REGISTER_SAVED || rule->base != BASE_CFA ||
         caller->value[REG_SP] + (u64)(s64)rule->offset >= frame->registers.value[REG_SP])
         return;
     caller->value[REG_BP] = frame->registers.value[REG_BP];
     caller->known |= REG_BIT(REG_BP);
-    doubt_last_step(walk);
+    walk_doubt_last_step(walk);
 }
 
 /* Moves `frame` from the last frame of the walk to its caller. */
 static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
 {
-    const struct site *site = last_site(walk);
+    const struct site *site = walk_last_site(walk);
     if (is_root_here(site, frame, first_sp))
-        return finish(walk, CUT_NONE);
+        return walk_finish(walk, CUT_NONE);
     if (site->basis == BASIS_NONE && walk->has_generated_code && !walk->only_frame_pointers)
-        presume_built_in(walk, frame);
+        generated_presume_built_in(walk, frame);
     if (!walk->only_frame_pointers &&
         (site->basis == BASIS_NONE || site->basis == BASIS_UNREADABLE))
-        return finish(walk, site->basis == BASIS_NONE ? CUT_NO_INFO : CUT_UNREADABLE_FILE);
+        return walk_finish(walk, site->basis == BASIS_NONE ? CUT_NO_INFO : CUT_UNREADABLE_FILE);
 
     struct registers caller;
     frame->bias = frame->registers.value[REG_PC] - site->at.pc;
+    if (site_has_own_step(site) && !walk->only_frame_pointers)
+        return code_describe(site->code)->runtime->kind->step(walk, frame);
     switch (apply_site(walk, site, frame, &caller)) {
     case ROW_APPLIED:
         break;
     case ROW_NEEDS_REGISTER:
-        return finish(walk, CUT_REGISTER_LOST);
+        return walk_finish(walk, CUT_REGISTER_LOST);
     case ROW_NEEDS_MEMORY:
-        return finish(walk, CUT_STACK_MISSING);
+        return walk_finish(walk, CUT_STACK_MISSING);
     case ROW_INVALID:
         return finish_astray(walk);
     }
-    bool switches_stack =
-        site->derived->row.is_signal_frame || site->derived->row.cfa.reg == REG_CONTEXT;
+    bool switches_stack = site->derived->row.is_signal_frame ||
+                          site->derived->row.cfa.reg == REG_CONTEXT || site->verdict;
     bool went_down = caller.value[REG_SP] < frame->registers.value[REG_SP];
     if (caller.value[REG_PC] > FRAME_ADDRESS_MASK || (went_down && !switches_stack))
         return finish_astray(walk);
@@ -225,8 +176,8 @@ static bool step(struct walk *walk, struct frame_state *frame, u64 first_sp)
 /* Walks on from `frame`. Says whether it paused, just past a frame that hands an exception over. */
 static bool unwind(struct walk *walk, u64 frame, struct frame_state *state, u64 first_sp)
 {
-    while (admit(walk, frame) && step(walk, state, first_sp)) {
-        const struct site *callee = last_site(walk);
+    while (walk_admit(walk, frame) && step(walk, state, first_sp)) {
+        const struct site *callee = walk_last_site(walk);
         frame = state->registers.value[REG_PC];
         if (walk->only_frame_pointers)
             continue;
@@ -241,7 +192,7 @@ static bool unwind(struct walk *walk, u64 frame, struct frame_state *state, u64 
 static bool attempt(struct walk *walk, u64 frame, struct frame_state state, u64 first_sp)
 {
     struct walk before = *walk;
-    doubt_last_step(walk);
+    walk_doubt_last_step(walk);
     if (!unwind(walk, frame, &state, first_sp) && (walk->cut == CUT_NONE || walk->cut == CUT_DEPTH))
         return true;
     *walk = before;
@@ -254,7 +205,7 @@ static bool attempt(struct walk *walk, u64 frame, struct frame_state state, u64 
  */
 static bool unwind_past_handover(struct walk *walk, struct frame_state state, u64 first_sp)
 {
-    const struct site *site = last_site(walk);
+    const struct site *site = walk_last_site(walk);
     u64 pc = state.registers.value[REG_PC], sp = state.registers.value[REG_SP], word = 0;
     if (site->derived->row.cfa.reg != REG_BP) /* all is in place, and `pc` is the landing pad */
         return attempt(walk, pc | FRAME_EXACT, state, first_sp);
@@ -274,9 +225,11 @@ static void unwind_from(struct walk *walk, u64 frame, const struct registers *re
                         const struct snapshot *snapshot)
 {
     struct frame_state state = {*registers, &snapshot->stack, 0};
+    walk->go_thread =
+        (struct go_thread){snapshot->thread_pointer, snapshot->registers.value[REG_14]};
     if (unwind(walk, frame, &state, snapshot->first_sp) &&
         !unwind_past_handover(walk, state, snapshot->first_sp))
-        finish(walk, CUT_REGISTER_LOST);
+        walk_finish(walk, CUT_REGISTER_LOST);
 }
 
 /* A walk can go astray long before it fails. Says whether it has to be done again. */
@@ -302,12 +255,15 @@ static bool adopt(struct walk *walk, const u64 *frames, u32 count)
 {
     begin(walk);
     for (u32 i = 0; i < count; i++) {
-        if (!admit(walk, frames[i] & ~FRAME_VETTED))
+        if (!walk_admit(walk, frames[i] & ~FRAME_VETTED))
             return false;
-        const struct site *site = last_site(walk);
+        const struct site *site = walk_last_site(walk);
         bool is_vetted = frames[i] & FRAME_VETTED;
+        /* The kernel passes over a Haskell stack. */
+        if (site->verdict && site->verdict->rule.kind == RULE_HASKELL && !walk->only_frame_pointers)
+            return walk_finish(walk, CUT_BUFFER_FULL);
         if (site->contradicts_table && !is_vetted && !walk->only_frame_pointers)
-            return finish(walk, CUT_BAD_INFO);
+            return walk_finish(walk, CUT_BAD_INFO);
     }
     return true;
 }
@@ -315,10 +271,12 @@ static bool adopt(struct walk *walk, const u64 *frames, u32 count)
 void walk_frames(struct walk *walk, const u64 *frames, u32 count, enum cut cut)
 {
     do {
-        /* Of all roots, only entry code cannot be told by its address alone. */
+        /* A few roots cannot be told by their addresses alone. */
         if (adopt(walk, frames, count))
-            finish(walk,
-                   cut == CUT_NONE && !last_site(walk)->is_entry_code ? CUT_UNKNOWN_MAPPING : cut);
+            walk_finish(walk, cut == CUT_NONE && !walk_last_site(walk)->is_entry_code &&
+                                      !walk_last_site(walk)->may_be_root
+                                  ? CUT_UNKNOWN_MAPPING
+                                  : cut);
     } while (finds_wrong_row(walk));
 }
 

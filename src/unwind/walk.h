@@ -3,7 +3,7 @@
 
 #include "unwind/code.h"
 #include "unwind/cut.h"
-#include "unwind/rule.h"
+#include "unwind/go_step.h"
 
 struct walk_frame {
     u64 frame; /* the run-time address, with FRAME_EXACT */
@@ -33,13 +33,15 @@ struct walk {
 
     /* private */
     u32 certain_count; /* how many frames come before the first one in doubt; 0 if none is */
+    struct go_thread go_thread;
 };
 
 /* A thread's state in user space, as a sample caught it. */
 struct snapshot {
     struct registers registers;
     struct stack_copy stack;
-    u64 first_sp; /* the stack pointer that the process started with; 0 if not known */
+    u64 first_sp;       /* the stack pointer that the process started with; 0 if not known */
+    u64 thread_pointer; /* likewise */
 };
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot);

@@ -12,27 +12,34 @@ enum {
     SMALL_NUMBER = 1 << 20,
 };
 
-static bool add_string(GString *text, const char *string, bool is_guess)
+/* `size` is that of a Go string, which has no end of its own; else the largest. */
+static bool add_string(GString *text, const char *string, u64 size, bool is_guess)
 {
-
-    size_t length = strnlen(string, STRING_MAX - 1);
+    size_t length = strnlen(string, MIN(size, STRING_MAX - 1));
     g_autofree char *copy = g_strndup(string, length), *escaped = g_strescape(copy, NULL);
     if (is_guess &&
         (length < SHORTEST_GUESS || !is_printable_ascii(g_strdelimit(copy, "\n\t", ' '), length)))
         return false;
-    g_string_append_printf(text, "\"%s\"%s", escaped, length == STRING_MAX - 1 ? "..." : "");
+    bool is_cut = size == G_MAXUINT64 ? length == STRING_MAX - 1 : length < size;
+    g_string_append_printf(text, "\"%s\"%s", escaped, is_cut ? "..." : "");
     return true;
 }
 
 /* `place` is that of an argument, or ARGUMENTS for the result. */
-static void add_value(GString *text, const struct value_type *type, const struct hit_record *record,
+static void add_value(GString *text, const struct value_type *type, const struct trace_event *event,
                       guint place)
 {
-    u64 value = record->registers[place == ARGUMENTS ? REG_AX : argument_registers[place]];
+    const struct hit_record *record = event->record;
+    u64 value = record->values[place], size = G_MAXUINT64;
     unsigned unused = 64 - 8U * type->size;
-    if (record->has_string >> place & 1 &&
-        (type->kind == VALUE_STRING || type->kind == VALUE_UNKNOWN) &&
-        add_string(text, record->strings[place], type->kind == VALUE_UNKNOWN))
+    bool is_guess = type->kind == VALUE_UNKNOWN, has_string = record->has_string >> place & 1;
+    if (event->site->function->is_go) {
+        size = record->values[place + 1];
+        has_string =
+            (has_string || (!size && !is_guess)) && place != ARGUMENTS - 1 && size < SMALL_NUMBER;
+    }
+    if (has_string && (type->kind == VALUE_STRING || is_guess) &&
+        add_string(text, record->strings[place], size, is_guess))
         return;
     if (type->kind == VALUE_UNSEEN)
         g_string_append_c(text, '?');
@@ -49,7 +56,7 @@ static void add_value(GString *text, const struct value_type *type, const struct
 static const struct value_type untyped = {"", "", VALUE_UNKNOWN, WORD};
 
 static void add_arguments(GString *text, const struct signature *signature,
-                          const struct hit_record *record)
+                          const struct trace_event *event)
 {
     g_string_append(text, " (");
     for (guint i = 0; i < (signature ? signature->arguments->len : ARGUMENTS); i++) {
@@ -61,27 +68,27 @@ static void add_arguments(GString *text, const struct signature *signature,
             g_string_append_printf(text, "%s%s%s = ", type->type,
                                    *type->name && !g_str_has_suffix(type->type, "*") ? " " : "",
                                    type->name);
-        add_value(text, type, record, place);
+        add_value(text, type, event, place);
     }
     g_string_append(text, signature && signature->is_variadic ? ", ...)" : ")");
 }
 
 static void add_result(GString *text, const struct signature *signature,
-                       const struct hit_record *record)
+                       const struct trace_event *event)
 {
     const struct value_type *type = signature ? &signature->result : &untyped;
     if (type->kind == VALUE_NONE)
         return;
     g_string_append(text, " = ");
-    add_value(text, type, record, ARGUMENTS);
+    add_value(text, type, event, ARGUMENTS);
 }
 
-static void add_stack(GString *text, const struct hit_log *log, const struct hit_record *record)
+static void add_stack(GString *text, const struct hit_log *log, const struct trace_event *event)
 {
     if (!log->stacks)
         return;
-    g_autofree char *frames = threads_describe_stack(hit_stacks_profile(log->stacks),
-                                                     hit_stacks_walk(log->stacks, record));
+    g_autofree char *frames = threads_describe_stack(
+        hit_stacks_profile(log->stacks), hit_stacks_walk(log->stacks, event->record, event->spill));
     g_string_append(text, frames);
 }
 
@@ -129,8 +136,8 @@ static void take_entry(const struct hit_log *log, const struct trace_event *even
     const struct traced_function *function = event->call->function;
     g_string_append(text, log->is_flow ? "" : ":entry");
     if (log->has_arguments)
-        add_arguments(text, function->signature, event->record);
-    add_stack(g_string_append_c(text, '\n'), log, event->record);
+        add_arguments(text, function->signature, event);
+    add_stack(g_string_append_c(text, '\n'), log, event);
     event->call->text = function->entry || log->is_flow ? g_strdup(text->str) : NULL;
     if (!log->min_duration)
         put_entries(log, event->thread, event->call);
@@ -150,16 +157,16 @@ static void take_end(const struct hit_log *log, const struct trace_event *event,
         return;
     g_string_append(text, is_return && !log->is_flow ? ":return" : "");
     if (is_return && log->has_arguments && !event->site->is_tail_call)
-        add_result(text, function->signature, event->record);
+        add_result(text, function->signature, event);
     if (is_return && call)
         g_string_append_printf(text, "  %s", format_duration(duration).text);
     g_string_append(text, !is_return                  ? "  unwound\n"
                           : event->site->is_tail_call ? "  (tail call)\n"
                                                       : "\n");
     if (is_return)
-        add_stack(text, log, event->record);
-    put_line(log, event->thread, event->time, call ? call->depth : event->thread->calls->len, "<-",
-             function->name, text->str);
+        add_stack(text, log, event);
+    put_line(log, event->thread, event->time, call ? call->depth : traced_depth(event->thread),
+             "<-", function->name, text->str);
 }
 
 void hit_log_write(const struct hit_log *log, const struct trace_event *event)
@@ -170,8 +177,8 @@ void hit_log_write(const struct hit_log *log, const struct trace_event *event)
     } else if (event->what != HAPPENED_OFFSET) {
         take_end(log, event, text);
     } else if (!log->min_duration) {
-        add_stack(g_string_append_c(text, '\n'), log, event->record);
-        put_line(log, event->thread, event->time, event->thread->calls->len, " |",
+        add_stack(g_string_append_c(text, '\n'), log, event);
+        put_line(log, event->thread, event->time, traced_depth(event->thread), " |",
                  event->site->name, text->str);
     }
 }

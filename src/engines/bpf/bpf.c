@@ -32,10 +32,6 @@
 /* A record's time is taken a moment before it is written, and a host can stretch that moment. */
 #define LATENESS (100 * MILLISECOND)
 
-enum {
-    SIDEBAND_RING = 512 << 10
-};
-
 struct bpf {
     struct engine base;
     struct programs *programs;
@@ -93,6 +89,7 @@ static enum cut cut_of(const struct bpf *engine, enum outcome outcome)
     case OUTCOME_32_BIT:
         return CUT_32_BIT;
     case OUTCOME_STUCK: /* and no spill came */
+    case OUTCOME_HASKELL:
         return pipeline_options(engine->base.pipeline)->only_frame_pointers ? CUT_FRAME_POINTER
                                                                             : CUT_BUFFER_FULL;
     default:
@@ -112,9 +109,10 @@ static void cross_check(struct bpf *engine, const struct raw_stack *kernel, cons
 static const struct walk *unwind(struct bpf *engine, const struct process *process,
                                  const struct sample_record *sample)
 {
-    const struct spill *spill = spills_find(engine->spills, sample);
+    const struct spill *spill = spills_find(engine->spills, &sample->header);
     struct raw_stack stack = {sample->frames + sample->kernel_frames, sample->user_frames,
                               .cut = cut_of(engine, sample->outcome)};
+
     if (spill) {
         stack.snapshot = &spill->snapshot;
         stack.last = sample->outcome == OUTCOME_STUCK ? &spill->last : NULL;
@@ -148,7 +146,8 @@ static void take_sample(struct bpf *engine, const struct sample_record *record)
         .weight = engine->timer_period ? engine->timer_period : record->weight,
         .stack = pipeline_stack(pipeline, process, record->header.time, walk, &kernel),
         .is_walked_in_kernel =
-            record->outcome != OUTCOME_STUCK || pipeline_options(pipeline)->only_frame_pointers,
+            (record->outcome != OUTCOME_STUCK && record->outcome != OUTCOME_HASKELL) ||
+            pipeline_options(pipeline)->only_frame_pointers,
     };
     struct task_label task = {record->pid, record->tid};
     memcpy(&task.name, record->thread_name, sizeof task.name);
@@ -183,6 +182,8 @@ static int take_record(void *context, void *data, size_t size)
     switch ((enum record_type)header->type) {
     case RECORD_SAMPLE:
         take_sample(engine, data);
+        break;
+    case RECORD_HIT:
         break;
     case RECORD_PAGE:
         spills_add_page(engine->spills, data);

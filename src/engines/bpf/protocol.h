@@ -2,11 +2,11 @@
 /* What the BPF programs and their user-space half agree on. */
 #pragma once
 
-#include "unwind/rule.h"
+#include "engines/bpf/records.h"
+#include "unwind/go_step.h"
 
 enum {
     TARGETS_MAX = 32768,
-    STACK_PAGE = 4096,
     KERNEL_FRAMES_MAX = 255, /* also a mask */
     RULE_CACHE_BITS = 11,
     STACK_WINDOW = STACK_PAGE,
@@ -59,38 +59,9 @@ struct target {
     u64 moves;      /* how often mremap() may have replaced code, of which perf has no record */
 };
 
-/* A spill is its page records, then a registers record, then a sample record, all from one CPU. */
-enum record_type {
-    RECORD_SAMPLE,
-    RECORD_PAGE,
-    RECORD_REGISTERS,
-    RECORD_WAKE,   /* a thread_record: it can run again */
-    RECORD_RESUME, /* a thread_record: it is back on a CPU */
-};
-
-struct record_header {
-    u16 type, cpu;
-    u32 losses; /* the count of lost samples so far, which shows where in the stream they were */
-    u64 time;
-};
-
 struct thread_record {
     struct record_header header;
     u64 tid;
-};
-
-struct page_record {
-    struct record_header header;
-    u64 address;
-    u8 bytes[STACK_PAGE];
-};
-
-struct registers_record {
-    struct record_header header;
-    u64 values[REG_COUNT];
-    u64 first_sp;
-    struct rule_state last; /* at the last frame that the kernel's walk found */
-    bool is_ring_full;      /* so some pages were left out */
 };
 
 /* How the kernel's walk ended. */
@@ -100,6 +71,7 @@ enum outcome {
     OUTCOME_TOO_DEEP,
     OUTCOME_STUCK,
     OUTCOME_32_BIT,
+    OUTCOME_HASKELL, /* it found a root, but left the Haskell frames to user space */
 };
 
 /* Why a sample was taken. */
@@ -139,9 +111,9 @@ struct scratch {
 
     struct rule_state state;
     u32 epoch;
-    u32 pages_left;
     u32 occasion; /* of the switch that is under way */
-    struct span copied;
+    struct go_thread go_thread;
+    u32 haskell_stacks;      /* how many the walk has passed */
     u64 saved_registers[21]; /* a struct pt_regs */
     struct registers_record registers;
     struct sample_record sample;

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The program that each CPU's perf events run. bpf.c has the theory. */
+#include "engines/bpf/maps.bpf.h"
 #include "engines/bpf/names.bpf.h"
 #include "engines/bpf/spill.bpf.h"
 #include "engines/bpf/waits.bpf.h"
+#include "engines/bpf/walk.bpf.h"
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -42,7 +44,7 @@ ALWAYS_INLINE bool has_user_stack(const struct task_struct *task, const struct t
            (u64)task->mm == target->mm;
 }
 
-/* Returns whether the sample spilled. */
+/* Returns whether the sample spilled for want of a rule. */
 ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct *task)
 {
     struct pt_regs *registers = (struct pt_regs *)scratch->saved_registers;
@@ -59,12 +61,19 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
         return false;
     }
     scratch->stack_top = find_stack_top(task, registers->rsp);
+    scratch->go_thread = (struct go_thread){task->thread.fsbase, registers->r14};
     walk_user_stack(scratch);
-    bool spills = settings.always_spills ||
+    bool spills = settings.always_spills || scratch->haskell_stacks ||
                   (scratch->sample.outcome == OUTCOME_STUCK && !settings.only_frame_pointers);
-    if (spills)
-        spill(scratch);
-    return spills;
+    if (!spills)
+        return false;
+    if (scratch->haskell_stacks && scratch->sample.outcome != OUTCOME_STUCK)
+        scratch->sample.outcome = OUTCOME_HASKELL;
+    scratch->registers.header = scratch->sample.header;
+    scratch->registers.last = scratch->state;
+    copy_registers(scratch->registers.values, registers);
+    spill(&scratch->registers);
+    return scratch->sample.outcome != OUTCOME_HASKELL;
 }
 
 ALWAYS_INLINE void send_sample(struct sample_record *sample, bool has_spilled)

@@ -1,93 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/*
- * Spilling: when the walk is stuck, the registers and the stack's pages go to user space, which
- * walks the sample afresh. Pages go one record each, so that those never touched cost no room.
- */
+/* Spilling: the registers and the stacks' pages go to user space, which walks them. */
 #pragma once
 
-#include "engines/bpf/stack_top.bpf.h"
-#include "engines/bpf/walk.bpf.h"
-
-enum {
-    /* The cap on one part of a spill, in pages that are present: 2 MiB. */
-    SPILL_PAGES = 512,
-    /* How much is taken of a stack with no known end, such as a coroutine's, within its mapping or
-     * blindly. */
-    MAPPED_STACK = 1 << 20,
-    UNKNOWN_STACK = 256 << 10,
-};
-
-struct copy {
-    struct scratch *scratch;
-    u64 start;
-};
-
-static long copy_page(u32 index, struct copy *copy)
-{
-    struct scratch *scratch = copy->scratch;
-    u64 address = copy->start + (u64)index * STACK_PAGE, probe = 0;
-    if (!scratch->pages_left)
-        return LOOP_STOP;
-    if (bpf_probe_read_user(&probe, sizeof probe, (void *)address))
-        return LOOP_GO_ON;
-
-    /* The last quarter of the ring is kept for sample records, which matter more. */
-    bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4ULL * 3;
-    struct page_record *page = has_room ? bpf_ringbuf_reserve(&ring, sizeof *page, 0) : NULL;
-    if (!page) {
-        scratch->registers.is_ring_full = true;
-        return LOOP_STOP;
-    }
-    page->header = scratch->sample.header;
-    page->header.type = RECORD_PAGE;
-    page->address = address;
-    if (bpf_probe_read_user(page->bytes, STACK_PAGE, (void *)address))
-        bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
-    else
-        bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
-    scratch->pages_left--;
-    scratch->copied.end = address + STACK_PAGE;
-    return LOOP_GO_ON;
-}
-
-/* Sends the pages from `start` up to `end`, but for what the part before has sent. */
-__noinline int copy_memory(struct scratch *scratch, u64 start, u64 end)
-{
-    if (!scratch)
-        return 0;
-    start &= -(u64)STACK_PAGE;
-    if (span_has(scratch->copied, start))
-        start = scratch->copied.end;
-    else
-        scratch->copied = (struct span){start, start};
-    struct copy copy = {scratch, start};
-    scratch->pages_left = SPILL_PAGES;
-    if (start < end)
-        bpf_loop((u32)((end - start + STACK_PAGE - 1) / STACK_PAGE), copy_page, &copy, 0);
-    return 0;
-}
-
-static long note_end(struct task_struct *task, const struct vm_area_struct *mapping, u64 *end)
-{
-    (void)task;
-    *end = mapping->vm_end;
-    return 0;
-}
-
-/*
- * Only the mapping bounds any other stack. Asking for it is dear, and fails beside a busy mmap().
- */
-__noinline int copy_stack(struct scratch *scratch, u64 sp)
-{
-    struct task_struct *task = bpf_get_current_task_btf();
-    u64 top = find_stack_top(task, sp), mapping_end = 0;
-    if (!top || (top - sp > UNKNOWN_STACK && top == task->thread.fsbase))
-        bpf_find_vma(task, sp, note_end, &mapping_end, 0);
-    if (!top)
-        top = sp + (mapping_end ? MAPPED_STACK : UNKNOWN_STACK);
-    return copy_memory(scratch, sp - RED_ZONE,
-                       mapping_end && mapping_end < top ? mapping_end : top);
-}
+#include "engines/bpf/runtimes.bpf.h"
 
 /* The layout of glibc's ucontext_t, which points at the FPU state inside itself. */
 enum {
@@ -96,47 +11,58 @@ enum {
     CONTEXT_FPU = 424,
 };
 
-/*
- * In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
+/* In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
  */
-ALWAYS_INLINE void copy_context(struct scratch *scratch, u64 context)
+ALWAYS_INLINE void copy_context(struct copier *copier, u64 context)
 {
     u64 word = 0;
-    bpf_probe_read_user(&word, sizeof word, (void *)(context + CONTEXT_FPU_POINTER));
+    read_word(NULL, context + CONTEXT_FPU_POINTER, &word);
     if (word != context + CONTEXT_FPU)
         return;
-    copy_memory(scratch, context, context + CONTEXT_FPU);
-    bpf_probe_read_user(&word, sizeof word, (void *)(context + CONTEXT_SP));
-    copy_stack(scratch, word);
+    copy_memory(copier, context, context + CONTEXT_FPU);
+    read_word(NULL, context + CONTEXT_SP, &word);
+    copy_stack(copier, word);
 }
 
-__noinline int spill(struct scratch *scratch)
+ALWAYS_INLINE void copy_registers(u64 *values, const struct pt_regs *from)
 {
-    if (!scratch)
+    values[REG_AX] = from->rax, values[REG_DX] = from->rdx, values[REG_CX] = from->rcx;
+    values[REG_BX] = from->rbx, values[REG_SI] = from->rsi, values[REG_DI] = from->rdi;
+    values[REG_BP] = from->rbp, values[REG_SP] = from->rsp, values[REG_PC] = from->rip;
+    values[REG_8] = from->r8, values[REG_9] = from->r9, values[REG_10] = from->r10;
+    values[REG_11] = from->r11, values[REG_12] = from->r12, values[REG_13] = from->r13;
+    values[REG_14] = from->r14, values[REG_15] = from->r15;
+}
+
+/* The caller has set the record's header and values, and what a walk in the kernel has found. */
+__noinline int spill(struct registers_record *record)
+{
+    if (!record)
         return 0;
     const struct task_struct *task = bpf_get_current_task_btf();
-    const struct pt_regs *from = (const struct pt_regs *)scratch->saved_registers;
-    struct registers_record *record = &scratch->registers;
-    *record = (struct registers_record){
-        .header = scratch->sample.header,
-        .values = {from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi, from->rbp,
-                   from->rsp, from->r8, from->r9, from->r10, from->r11, from->r12, from->r13,
-                   from->r14, from->r15, from->rip},
-        .first_sp = task->mm->start_stack,
-        .last = scratch->state,
-    };
+    struct copier copier = {record->header};
     record->header.type = RECORD_REGISTERS;
+    record->first_sp = task->mm->start_stack;
+    record->thread_pointer = task->thread.fsbase;
 
-    scratch->copied = (struct span){0};
-    copy_stack(scratch, from->rsp);
-    u64 interrupted_sp = find_interrupted_sp(task, from->rsp);
-    if (interrupted_sp)
-        copy_stack(scratch, interrupted_sp);
-    /* Where the walk got further than the copy did, user space can take over from there. */
-    u64 last_sp = scratch->state.sp;
-    if (last_sp != from->rsp && (!interrupted_sp || last_sp - task->sas_ss_sp >= task->sas_ss_size))
-        copy_stack(scratch, last_sp);
-    copy_context(scratch, record->values[REG_CONTEXT]);
+    u64 sp = record->values[REG_SP], last_sp = record->last.sp,
+        interrupted_sp = find_interrupted_sp(task, sp);
+    if (!copy_go_stacks(&copier, record, interrupted_sp)) {
+        copy_stack(&copier, sp);
+        if (interrupted_sp)
+            copy_stack(&copier, interrupted_sp);
+        /* Where the walk got further than the copy did, user space can take over from there. */
+        if (last_sp && last_sp != sp &&
+            (!interrupted_sp || last_sp - task->sas_ss_sp >= task->sas_ss_size))
+            copy_stack(&copier, last_sp);
+    }
+    copy_context(&copier, record->values[REG_CONTEXT]);
+    copy_haskell_stack(&copier, record->values[REG_BP],
+                       record->values[REG_15] | !record->values[REG_15]);
+    for (int i = 0; i < HASKELL_STACKS_MAX && record->haskell_sps[i]; i++)
+        if (record->haskell_sps[i] != copier.haskell_sp)
+            copy_haskell_stack(&copier, record->haskell_sps[i], 0);
+    record->is_ring_full = copier.is_ring_full;
     bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP);
     return 0;
 }

@@ -72,15 +72,25 @@ void spills_add_registers(struct spills *spills, const struct registers_record *
     assembly->spill = (struct spill){
         {.registers.known = REGS_ALL,
          .stack = {pieces, assembly->pieces->len},
-         .first_sp = record->first_sp},
+         .first_sp = record->first_sp,
+         .thread_pointer = record->thread_pointer},
         record->last,
         record->is_ring_full,
     };
     memcpy(assembly->spill.snapshot.registers.value, record->values, sizeof record->values);
 }
 
-const struct spill *spills_find(struct spills *spills, const struct sample_record *sample)
+const struct spill *spills_find(struct spills *spills, const struct record_header *header)
 {
-    struct assembly *assembly = assembly_for(spills, &sample->header);
+    struct assembly *assembly = assembly_for(spills, header);
     return assembly->has_registers ? &assembly->spill : NULL;
+}
+
+const struct walk *spill_unwind(const struct spill *spill, struct pipeline *pipeline,
+                                const struct process *process)
+{
+    return pipeline_unwind(
+        pipeline, process,
+        &(struct raw_stack){.cut = spill->is_ring_full ? CUT_BUFFER_FULL : CUT_NONE,
+                            .snapshot = &spill->snapshot});
 }

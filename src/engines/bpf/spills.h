@@ -1,8 +1,8 @@
 /* Puts spills together again from their records, which interleave with those of other CPUs. */
 #pragma once
 
-#include "engines/bpf/protocol.h"
-#include "unwind/walk.h"
+#include "engines/bpf/records.h"
+#include "pipeline/pipeline.h"
 
 struct spill {
     struct snapshot snapshot;
@@ -17,4 +17,8 @@ void spills_add_page(struct spills *spills, const struct page_record *record);
 void spills_add_registers(struct spills *spills, const struct registers_record *record);
 
 /* The sample's spill, or NULL. It is valid until that CPU's next record. */
-const struct spill *spills_find(struct spills *spills, const struct sample_record *sample);
+const struct spill *spills_find(struct spills *spills, const struct record_header *header);
+
+/* For a spill that no walk in the kernel came before. */
+const struct walk *spill_unwind(const struct spill *spill, struct pipeline *pipeline,
+                                const struct process *process);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "engines/bpf/maps.bpf.h"
+#include "engines/bpf/spill.bpf.h"
 
 /*
  * The functions that are not static are verified once, not on every path that calls them. For the
@@ -98,7 +99,27 @@ ALWAYS_INLINE bool may_lack_frame(struct scratch *scratch)
            (top == scratch->state.bp || kind_of_code(generation, top) != NOT_CODE);
 }
 
-/* Returns whether the walk goes on. */
+/* Takes the step of a rule that is a runtime's own. */
+__noinline int step_for_runtime(struct scratch *scratch, const struct rule *rule)
+{
+    if (!scratch || !rule)
+        return OUTCOME_STUCK;
+    if (rule->kind == RULE_HASKELL) {
+        scratch->registers.haskell_sps[scratch->haskell_stacks++ % HASKELL_STACKS_MAX] =
+            scratch->state.bp;
+        u64 cfa = scratch->state.sp + (u64)rule->cfa_offset, pc = 0, bp = 0;
+        read_word(NULL, cfa + (u64)(s64)rule->bp_offset, &bp);
+        read_word(NULL, cfa - WORD, &pc);
+        scratch->state = (struct rule_state){pc & FRAME_ADDRESS_MASK, cfa, bp};
+        return OUTCOME_TOO_DEEP;
+    }
+    enum go_outcome outcome = go_step(rule, &scratch->state, &scratch->go_thread, read_word, NULL);
+    return outcome == GO_STEPPED ? OUTCOME_TOO_DEEP
+           : outcome == GO_ROOT  ? OUTCOME_ROOT
+                                 : OUTCOME_STUCK;
+}
+
+/* Returns whether the walk goes on. Its outcome is OUTCOME_TOO_DEEP for as long as it does. */
 ALWAYS_INLINE bool walk_frame(struct scratch *scratch)
 {
     struct sample_record *sample = &scratch->sample;
@@ -111,6 +132,8 @@ ALWAYS_INLINE bool walk_frame(struct scratch *scratch)
     const struct cached_rule *cached = find_rule(scratch, frame);
     sample->frames[index] = cached ? cached->frame : frame;
     sample->user_frames = (u32)depth + 1;
+    if (cached && cached->rule.kind >= RULE_OF_RUNTIME)
+        return (sample->outcome = (u8)step_for_runtime(scratch, &cached->rule)) == OUTCOME_TOO_DEEP;
     bool is_root = cached && cached->rule.kind == RULE_ROOT;
     if (cached && !is_root && rule_step(&cached->rule, &scratch->state, read_stack, scratch))
         return true;
@@ -141,6 +164,8 @@ ALWAYS_INLINE void walk_user_stack(struct scratch *scratch)
     const struct rule_table *table = shared_table();
     scratch->epoch = table ? (u32)TABLE_READ(table->epoch) : 1;
     scratch->window_limit = 0;
+    scratch->haskell_stacks = 0;
+    __builtin_memset(scratch->registers.haskell_sps, 0, sizeof scratch->registers.haskell_sps);
     scratch->sample.outcome = OUTCOME_TOO_DEEP;
     if (may_lack_frame(scratch))
         stop_at_first_frame(scratch, OUTCOME_STUCK);

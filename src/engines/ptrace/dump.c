@@ -66,7 +66,7 @@ static void walk_held(struct dump *dump, const struct held *held)
 }
 
 /* Holding those that have stopped leaves the CPUs to those that have yet to. */
-static void take_stops(struct dump *dump)
+static void take_stops(struct dump *dump, bool takes_images)
 {
     g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(struct held));
     u64 deadline = clock_now() + HOLDING_MAX;
@@ -79,7 +79,8 @@ static void take_stops(struct dump *dump)
     }
     struct held *all = (struct held *)stopped->data;
     for (guint i = 0; i < stopped->len; i++)
-        if (!capture_image(dump->pid, all[i].stop.tid, &all[i].stop.registers, &all[i].image))
+        if (!takes_images ||
+            !capture_image(dump->pid, all[i].stop.tid, &all[i].stop.registers, &all[i].image))
             walk_held(dump, &all[i]);
     for (guint i = 0; i < stopped->len; i++)
         tracer_release(dump->tracer, all[i].stop.tid);
@@ -102,6 +103,7 @@ static void *take_stacks(void *context)
         if (thread->state == 'R' || !look_at_sleeper(dump, thread))
             g_ptr_array_add(awake, thread);
     }
+    bool takes_images = awake->len && !capture_needs_more_than_images(dump->capture, dump->pid);
     for (guint i = 0; i < awake->len; i++) {
         struct dumped_thread *thread = awake->pdata[i];
         if (!tracer_interrupt(dump->tracer, dump->pid, thread->task.tid) && errno != ESRCH &&
@@ -110,7 +112,7 @@ static void *take_stacks(void *context)
     }
     for (u64 deadline = clock_now() + WAITING_MAX;
          tracer_count_awaited(dump->tracer) && clock_now() < deadline;)
-        take_stops(dump);
+        take_stops(dump, takes_images);
     tracer_let_go(dump->tracer);
     return NULL;
 }

@@ -56,6 +56,8 @@ ALWAYS_INLINE u32 judge(const struct pt_regs *registers, const struct site_rule 
                         const struct slot *slot)
 {
     u32 roles = rule->roles;
+    if (!condition_holds(rule->entry_condition, registers->eflags))
+        roles &= ~ROLE_ENTRY;
     if ((roles & ROLE_ENTRY) && rule->has_loops && bpf_map_delete_elem(&loops, slot) == 0)
         roles &= ~ROLE_ENTRY;
     if (!(roles & (ROLE_RETURN | ROLE_LOOP)))
@@ -71,6 +73,46 @@ ALWAYS_INLINE u32 judge(const struct pt_regs *registers, const struct site_rule 
     if ((roles & ROLE_LOOP) && loops_back)
         bpf_map_update_elem(&loops, slot, &(bool){true}, BPF_ANY);
     return roles & ~(ROLE_LOOP | (leaves ? 0 : ROLE_RETURN));
+}
+
+/* A goroutine changes threads, and its stack moves. So a call's place is its distance from the top.
+ */
+ALWAYS_INLINE void find_goroutine(const struct pt_regs *registers, struct slot *slot)
+{
+    u64 g = registers->r14;
+    struct span stack;
+    bpf_probe_read_user(&stack, sizeof stack, (void *)g);
+    if (!span_has(stack, slot->place)) {
+        const struct task_struct *task = bpf_get_current_task_btf();
+        read_word(NULL, task->thread.fsbase - WORD, &g);
+        bpf_probe_read_user(&stack, sizeof stack, (void *)g);
+    }
+    if (span_has(stack, slot->place))
+        *slot =
+            (struct slot){g ^ slot->thread >> 32 << 47, (1ULL << 47) - (stack.end - slot->place)};
+}
+
+/* The bytes, or hits, that a hit stands for; 0 unless it is to be a sample. */
+ALWAYS_INLINE u64 weigh(const struct pt_regs *registers, const struct site_rule *rule)
+{
+    enum {
+        NURSERY_BLOCK = 4096
+    };
+    u64 amount = 1, limit = 0;
+    if (rule->roles & ROLE_ALLOCATION) {
+        read_word(NULL, registers->r13 + (u64)rule->parameter, &limit);
+        amount = limit && registers->r12 > limit ? NURSERY_BLOCK : 0;
+    } else if (rule->roles & ROLE_LARGE_ALLOCATION) {
+        amount =
+            registers->rsi < (u64)rule->parameter || !rule->parameter ? registers->rsi * WORD : 0;
+    }
+    struct span *meter = bpf_map_lookup_elem(&meters, &(u32){0});
+    if (!meter || !amount || (meter->start += amount) < meter->end)
+        return 0;
+    amount = meter->start;
+    /* An uneven period keeps out of step with the program's own. */
+    *meter = (struct span){0, settings.period / 2 + bpf_get_prandom_u32() % settings.period};
+    return amount;
 }
 
 /* Returns 0, so that perf records nothing itself. */
@@ -89,6 +131,14 @@ int wick_hit(struct pt_regs *registers)
         return 0;
     }
     struct slot slot = {bpf_get_current_pid_tgid(), registers->rsp + rule->depth};
+    if (settings.period) {
+        u64 weight = control.is_on ? weigh(registers, rule) : 0;
+        if (weight)
+            send_hit(registers, rule, slot, rule->roles, weight);
+        return 0;
+    }
+    if (rule->is_go)
+        find_goroutine(registers, &slot);
     u32 roles = judge(registers, rule, &slot);
     if (!roles || !control.is_on)
         return 0;
@@ -100,6 +150,6 @@ int wick_hit(struct pt_regs *registers)
     if (settings.times && (roles & ROLE_RETURN))
         end_call(slot.thread, slot.place, rule->function);
     if (settings.streams)
-        send_hit(registers, site, rule, roles);
+        send_hit(registers, rule, slot, roles, 1);
     return 0;
 }

@@ -2,6 +2,7 @@
 /* What the probes' BPF programs and their user-space half agree on. */
 #pragma once
 
+#include "engines/bpf/records.h"
 #include "isa/jump.h"
 
 enum {
@@ -17,6 +18,8 @@ enum {
 struct trace_settings {
     u64 pid_namespace; /* the inode of wick's; 0 if that is the outermost */
     u64 min_duration;  /* of a call that is timed */
+    u32 period;        /* of samples: in bytes, or in hits */
+    u32 max_depth, ring_size;
     bool streams, times;
     bool has_arguments, has_stacks;
 };
@@ -26,10 +29,15 @@ enum role {
     ROLE_ENTRY = 1,
     ROLE_PASS = 2, /* an offset's probe, which fires each time */
     ROLE_RETURN = 4,
-    ROLE_LOOP = 8,      /* a jump that may lead back to the entry */
-    ROLE_UNWINDER = 16, /* the start of a throw or a longjmp */
-    ROLE_RESOLVER = 32, /* a return of an IFUNC's resolver */
-    ROLES_COUNTED = 3,  /* the first few */
+    ROLE_LOOP = 8,        /* a jump that may lead back to the entry */
+    ROLE_UNWINDER = 16,   /* the start of a throw or a longjmp */
+    ROLE_RESOLVER = 32,   /* a return of an IFUNC's resolver */
+    ROLE_ALLOCATION = 64, /* a failed check of GHC's heap, whose limit is at r13 + `parameter` */
+    ROLE_LARGE_ALLOCATION =
+        128, /* a call that takes its second argument's words, up to `parameter` if that is not 0 */
+    ROLE_OCCURRENCE = 256,
+    ROLES_SAMPLED = ROLE_ALLOCATION | ROLE_LARGE_ALLOCATION | ROLE_OCCURRENCE,
+    ROLES_COUNTED = 3, /* the first few */
 };
 
 /* Of the calls of a function that have returned. */
@@ -43,12 +51,13 @@ struct call_totals {
  * rest. */
 struct site_rule {
     u32 function; /* the number of the site of its entry */
-    u8 roles;
-    u8 exit_condition;
+    u16 roles;
+    u8 entry_condition, exit_condition;
     u8 strings;     /* a bit for each argument that may be a string, and then one for the result */
     bool has_loops; /* of an entry: so that a hit may be no call */
-    bool is_indirect;
-    s32 depth; /* of an entry: how far the stack pointer has fallen since the call */
+    bool is_indirect, is_go;
+    s32 depth;     /* of an entry: how far the stack pointer has fallen since the call */
+    s32 parameter; /* of a sampled role */
     struct jump jump;
     /* From the site: the entry, and the function's parts, for telling where an indirect jump goes.
      */
@@ -83,20 +92,21 @@ ALWAYS_INLINE u64 bucket_start(u32 bucket)
     return (u64)(bucket - (shift << BUCKET_BITS)) << shift;
 }
 
+/* With stacks, a spill comes first. */
 struct hit_record {
-    u64 time, sp;
+    struct record_header header;
+    /* The stack pointer, or what stands for it on a stack that can move. For an allocation, the
+     * code of the closure in rbx. */
+    u64 place;
+    u64 goroutine; /* or 0 */
+    u64 weight;    /* of a sample */
     u32 site, pid, tid;
-    u32 losses; /* the count of lost hits so far */
     u16 roles;
     u16 has_string; /* a bit for each that could be read */
-
-    char thread_name[16];
-    /* With arguments or stacks: */
-    u64 registers[REG_COUNT];
+    char thread_name[16], process_name[16];
+    /* With arguments: those, and then the two words of the result. */
+    u64 values[ARGUMENTS + 2];
     char strings[ARGUMENTS + 1][STRING_MAX];
-    /* With stacks: the thread's, and then the one under it if that is an alternate signal stack. */
-    struct span pieces[2];
-    u8 stack[];
 };
 
 struct trace_control {

@@ -29,7 +29,16 @@ struct {
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 4096);
-} hits SEC(".maps");
+} ring SEC(".maps");
+
+/* For a CPU: the bytes that have been allocated since its last sample, and how many make the next.
+ */
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, u32);
+    __type(value, struct span);
+} meters SEC(".maps");
 
 /* A place on a thread's stack, or anything else that is kept for each thread. */
 struct slot {

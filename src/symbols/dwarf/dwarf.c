@@ -5,7 +5,10 @@
  */
 #include "symbols/dwarf/dwarf.h"
 
+#include <dwarf.h>
+
 #include "base/search.h"
+#include "symbols/dwarf/ghc_blocks.h"
 #include "symbols/dwarf/scopes.h"
 
 struct unit_range {
@@ -18,6 +21,7 @@ struct compilation {
     const struct unit *unit;
     struct lines *lines;
     struct scopes *scopes;
+    struct ghc_blocks *blocks; /* in place of those */
     struct object *split_object;
     struct dwarf_file *split_file;
 };
@@ -39,6 +43,7 @@ static void compilation_free(void *pointer)
     struct compilation *compilation = pointer;
     g_clear_pointer(&compilation->lines, lines_free);
     g_clear_pointer(&compilation->scopes, scopes_free);
+    g_clear_pointer(&compilation->blocks, ghc_blocks_free);
     g_clear_pointer(&compilation->split_file, dwarf_file_free);
     g_clear_pointer(&compilation->split_object, object_free);
     g_free(compilation);
@@ -188,7 +193,9 @@ static struct compilation *find_compilation(struct dwarf *dwarf, u64 address)
     const char *split_name = unit_string(unit, unit->root.at[SLOT_SPLIT_NAME]);
     if (split_name)
         open_split(dwarf, compilation, split_name);
-    if (!compilation->scopes)
+    if (unit->root.at[SLOT_LANGUAGE].number == DW_LANG_Haskell)
+        compilation->blocks = ghc_blocks_new(unit);
+    else if (!compilation->scopes)
         compilation->scopes = scopes_new(unit);
     g_hash_table_insert(dwarf->compilations, (void *)unit, compilation);
     return compilation;
@@ -197,7 +204,9 @@ static struct compilation *find_compilation(struct dwarf *dwarf, u64 address)
 void dwarf_describe(struct dwarf *dwarf, u64 address, bool names_function, GArray *frames)
 {
     struct compilation *compilation = find_compilation(dwarf, address);
-    if (!compilation)
+    if (compilation && compilation->blocks)
+        ghc_blocks_describe(compilation->blocks, compilation->lines, address, frames);
+    if (!compilation || compilation->blocks)
         return;
     GArray *chain = g_array_set_size(dwarf->chain, 0);
     scopes_find(compilation->scopes, address, names_function, chain);

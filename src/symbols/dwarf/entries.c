@@ -25,6 +25,14 @@ struct abbreviations {
 
 static u8 slot_of(u64 attribute)
 {
+    enum {
+        AT_GHC_SPAN = 0x2b00,
+        AT_GHC_PARENT = 0x2b20,
+    };
+    static const u8 span[] = {SLOT_NAME, SLOT_CALL_LINE, SLOT_COLUMN, SLOT_LAST_LINE,
+                              SLOT_LAST_COLUMN};
+    if (attribute - AT_GHC_SPAN < sizeof span)
+        return span[attribute - AT_GHC_SPAN];
     switch (attribute) {
     case DW_AT_low_pc:
         return SLOT_LOW_PC;
@@ -39,6 +47,7 @@ static u8 slot_of(u64 attribute)
         return SLOT_LINKAGE_NAME;
     case DW_AT_abstract_origin:
     case DW_AT_specification:
+    case AT_GHC_PARENT:
         return SLOT_ORIGIN;
     case DW_AT_call_file:
         return SLOT_CALL_FILE;

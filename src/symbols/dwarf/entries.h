@@ -13,6 +13,10 @@ enum slot {
     SLOT_ORIGIN, /* the abstract origin, or the specification */
     SLOT_CALL_FILE,
     SLOT_CALL_LINE,
+    /* With the name and the line, the span of one of GHC's source notes. */
+    SLOT_COLUMN,
+    SLOT_LAST_LINE,
+    SLOT_LAST_COLUMN,
     /* Only a unit's own entry has these. */
     SLOT_LANGUAGE,
     SLOT_LINES,

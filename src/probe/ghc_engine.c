@@ -1,0 +1,139 @@
+#include "probe/ghc_engine.h"
+
+#include <poll.h>
+
+#include "base/clock.h"
+#include "engines/access.h"
+#include "engines/sideband.h"
+#include "probe/ghc_sites.h"
+
+#include "probe/traced.h"
+
+enum {
+    ALLOCATION_PERIOD = 512 << 10
+};
+
+struct ghc_engine {
+    struct engine base;
+    GArray *descriptions;
+    struct plan *plan;
+    struct probe_kernel *kernel;
+    struct sideband *sideband;
+    struct traced *traced;
+};
+
+/* Puts the code that was allocating in place of the runtime's heap check. */
+static void skip_heap_check(struct ghc_engine *engine, const struct process *process,
+                            const struct hit_record *record, struct walk *walk)
+{
+    const struct probe_site *site = engine->plan->sites->pdata[record->site];
+    if (!(record->roles & ROLE_ALLOCATION) || walk->count < 3 ||
+        walk->frames[1].site->code != walk->frames[0].site->code)
+        return;
+    enum ghc_retry retry = ghc_sites_retry_at(site->file, walk->frames[1].site->address);
+    struct walk_frame closure = {record->place | FRAME_EXACT};
+    if (retry == RETRY_CLOSURE &&
+        (closure.site =
+             locator_site(pipeline_locator(engine->base.pipeline), process, closure.frame)))
+        walk->frames[1] = closure;
+    u32 skipped = retry == RETRY_RETURN ? 2 : 1;
+    walk->frames += skipped;
+    walk->count -= skipped;
+}
+
+static void take_hit(void *context, const struct hit_record *record, const struct spill *spill)
+{
+    struct ghc_engine *engine = context;
+    struct pipeline *pipeline = engine->base.pipeline;
+    struct raw_sample sample = {record->header.time, record->weight};
+    const struct process *process = sideband_follow(engine->sideband, record->pid, sample.time);
+    if (spill) {
+        struct walk walk = *spill_unwind(spill, pipeline, process);
+        skip_heap_check(engine, process, record, &walk);
+        sample.stack = pipeline_stack(pipeline, process, sample.time, &walk, NULL);
+    } else {
+        sample.stack = pipeline_missing_stack(pipeline, CUT_BUFFER_FULL);
+    }
+    struct task_label task = {record->pid, record->tid};
+    memcpy(&task.name, record->thread_name, sizeof task.name);
+    memcpy(&task.process_name, record->process_name, sizeof task.process_name);
+    pipeline_store(pipeline, &task, &sample);
+}
+
+static struct engine *ghc_open(const struct engine *base, GError **error)
+{
+    const struct engine_options *options = &base->options;
+    if (selection_is_wide(options->selection)) {
+        fail(error, "%s needs a command or -p", options->trigger->name);
+        return NULL;
+    }
+    if (!access_check_bpf(error))
+        return NULL;
+    struct ghc_engine *engine = g_new(struct ghc_engine, 1);
+    *engine = (struct ghc_engine){*base, descriptions_new()};
+    owned(engine) result = &engine->base;
+    const struct pipeline_options *unwinding = pipeline_options(base->pipeline);
+    enum ghc_event event = (enum ghc_event)options->trigger->config;
+    engine->plan =
+        plan_new(&(struct plan_options){engine->descriptions, unwinding->debug, .sampled = event});
+    struct trace_settings settings = {.period = options->period           ? (u32)options->period
+                                                : event == GHC_ALLOCATION ? ALLOCATION_PERIOD
+                                                                          : 1,
+                                      .max_depth = unwinding->max_depth,
+                                      .streams = true,
+                                      .has_stacks = true};
+    return (engine->kernel = probe_kernel_new(settings, 0, take_hit, engine, error)) &&
+                   (engine->sideband = sideband_open(options->selection, SIDEBAND_RING, error)) &&
+                   (engine->traced =
+                        traced_new(engine->plan, engine->kernel, options->selection, error))
+               ? g_steal_pointer(&result)
+               : NULL;
+}
+
+static void ghc_free(struct engine *base)
+{
+    struct ghc_engine *engine = (struct ghc_engine *)base;
+    g_clear_pointer(&engine->traced, traced_free);
+    g_clear_pointer(&engine->sideband, sideband_free);
+    g_clear_pointer(&engine->kernel, probe_kernel_free);
+    plan_free(engine->plan);
+    g_array_unref(engine->descriptions);
+    g_free(engine);
+}
+
+static void ghc_drain(struct engine *base)
+{
+    struct ghc_engine *engine = (struct ghc_engine *)base;
+    traced_serve(engine->traced);
+    sideband_drain(engine->sideband);
+    probe_kernel_drain(engine->kernel);
+    profile_take_notes(pipeline_profile(base->pipeline), engine->plan->notes);
+}
+
+static void ghc_set_sampling(struct engine *base, bool is_on)
+{
+    probe_kernel_control(((struct ghc_engine *)base)->kernel)->is_on = is_on;
+    if (!is_on)
+        ghc_drain(base);
+}
+
+static bool ghc_wait(struct engine *base, int fd, u64 timeout)
+{
+    struct ghc_engine *engine = (struct ghc_engine *)base;
+    struct pollfd fds[] = {{fd, POLLIN},
+                           {probe_kernel_fd(engine->kernel), POLLIN},
+                           {sideband_fd(engine->sideband), POLLIN}};
+    struct timespec limit = timespec_of(timeout);
+    ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
+    return fds[0].revents;
+}
+
+static struct engine_counts ghc_counts(struct engine *base)
+{
+    struct ghc_engine *engine = (struct ghc_engine *)base;
+    return (struct engine_counts){probe_kernel_control(engine->kernel)->lost_hits,
+                                  .cpu_time = sideband_cpu_time(engine->sideband)};
+}
+
+const struct engine_kind ghc_engine = {"bpf",    1,         ghc_open,  ghc_free, ghc_set_sampling,
+                                       ghc_wait, ghc_drain, ghc_counts};

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "object/go_table.h"
+#include "unwind/runtime.h"
+
+/* NULL unless `runtime`, which may be NULL, is Go's. */
+const struct go_table *go_runtime_table(const struct runtime *runtime);
