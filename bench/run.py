@@ -12,11 +12,12 @@ import footprint
 import naming
 import overhead
 import page
+import runtimes
 import stacks
 import tracing
 import views
 
-MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing]
+MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing, runtimes]
 GROUPS = {module.__name__: module.measure for module in MODULES}
 
 

@@ -54,6 +54,20 @@ def plugins(build, tmp_path):
     return build_both
 
 
+@pytest.fixture(scope="session")
+def build_go(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+    env = {**os.environ, "GOCACHE": str(folder / "cache"), "CC": "gcc", "CGO_ENABLED": "1"}
+
+    @functools.cache
+    def compile_once(go, *words):
+        target = Path(tempfile.mkdtemp(dir=folder)) / "gopher"
+        output_of(go, "build", "-o", target, *words, cwd=PROGRAMS, env=env)
+        return target
+
+    return compile_once
+
+
 @pytest.fixture
 def probed(build):
     return build("probed.c", "awkward.S", "-g")

@@ -75,7 +75,7 @@ each_engine = pytest.mark.parametrize(
 
 
 def run(*command, **options):
-    options = {"capture_output": True, "text": True, "timeout": 300, **options}
+    options = {"capture_output": True, "text": True, "timeout": 120, **options}
     return subprocess.run([str(word) for word in command], **options)
 
 
@@ -83,6 +83,13 @@ def output_of(*command, **options):
     result = run(*command, **options)
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def each_installed(name):
+    """Parametrises a test by each version of a compiler that is on the PATH."""
+    found = [Path(folder, name) for folder in os.get_exec_path()]
+    paths = {path.resolve(): str(path) for path in found if path.exists()}
+    return pytest.mark.parametrize(name, list(paths.values()))
 
 
 def wait_until(condition):

@@ -1,12 +1,11 @@
 """Which probes `wick trace -l` finds. None of this needs a privilege."""
 
 import re
-import shutil
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, WICK, output_of, run
+from harness import WICK, output_of, run
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 PADDING = r"nop|int3|xchg +%ax,%ax"
@@ -60,7 +59,7 @@ def test_cold_parts_and_landing_pads_belong_to_their_function(probed, build):
         ("leaf:1", "leaf:1 is not the start of an instruction: that one starts at 0"),
         ("padded:1", "it is padding or data"),
         ("has_data:c", "it is padding or data"),
-        ("leaf:1000", "past the end of leaf"),
+        ("leaf:1000", "offset 1000 is past the end of leaf"),
         ("lief", "near names are leaf"),
         ("libz:leaf", "there is no program or library libz"),
     ],
@@ -108,15 +107,12 @@ def disassemble(path):
 
 
 @pytest.mark.parametrize("name", ["libc.so.6", "libstdc++.so.6", "go"])
-def test_against_objdump(name):
-    path = LIBRARIES / name
-    if name == "go":
-        if not shutil.which("go"):
-            pytest.skip("go is not installed")
-        path = Path("hello")
-        output_of("env", f"GOCACHE={Path('cache').absolute()}", "go", "build", PROGRAMS / "hello.go")
+def test_against_objdump(build_go, name):
+    path = build_go("go", "gopher.go") if name == "go" else LIBRARIES / name
     code = disassemble(path)
     result = run(WICK, "trace", "-l", "--addresses", "*:", "--file", path)
+    # This one jumps over data, which objdump takes for code.
+    result.stdout = re.sub(r".*sig.StandardCrypto.*\n", "", result.stdout)
     doubted = set(re.findall(r"^wick: (.*) may miss returns", result.stderr, re.M))
     refused = set(re.findall(r"^wick: (.*) is not probed", result.stderr, re.M))
     parts = defaultdict(set)
@@ -135,4 +131,4 @@ def test_against_objdump(name):
         if at in code and at not in found and not re.search(PADDING, code[at])
         if part not in doubted and f"{part}:{at - start:x}" not in refused
     ]
-    assert len(missed) < 15, missed  # there is some dead code, as after a hlt
+    assert len(missed) < 5, missed  # there is some dead code, as after a hlt

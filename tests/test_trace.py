@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from guest import run_in_guest
 from harness import UNPRIVILEGED, WICK, needs_root, output_of, run, values, wait_until
+from tracing import counts, fired, hits, seconds, trace
 
 pytestmark = needs_root
 
@@ -48,33 +49,6 @@ THROWS = """\
 <- shop::visit(int)
 -> shop::price(char const*)
 <- shop::price(char const*)"""
-DURATION = r"([0-9.]+)(ns|us|ms|s)\b"
-
-
-def seconds(text):
-    number, unit = re.search(DURATION, text).groups()
-    return float(number) * {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}[unit]
-
-
-def trace(*words, **options):
-    """Gives the log, and checks that the command prints what it does without wick."""
-    words = [str(word) for word in words]
-    printed = output_of(WICK, "trace", "--log", "log", *words, **options)
-    assert printed == output_of(*words[words.index("--") + 1 :], **options)
-    return Path("log").read_text()
-
-
-def hits(log, keeps_durations=False):
-    lines = re.findall(r"^ *[0-9.]+ +\d+ .{15} (.*)$", log, re.M)
-    return lines if keeps_durations else [re.sub("  " + DURATION, "", line) for line in lines]
-
-
-def counts(log):
-    return {name: int(count) for name, count in re.findall(r"^(.+:\w+) (\d+)$", log, re.M)}
-
-
-def fired(log):
-    return {name: count for name, count in counts(log).items() if count}
 
 
 def test_padded_return_fires_three_probes_in_order(probed):
@@ -145,6 +119,8 @@ def test_signal_on_a_higher_stack(probed):
 
 def test_coroutines(probed):
     first, second = hits(trace("yield", "--", probed, "coroutines"), keeps_durations=True)[2:]
+    flow = hits(trace("--flow", "yield", "leaf", "--", probed, "coroutines"))
+    assert flow == ["-> yield", "  -> yield", "<- yield", "-> leaf", "<- leaf", "  <- yield"]
     assert seconds(first) >= 0.1 and seconds(first) - seconds(second) > 0.09
 
 
@@ -159,6 +135,16 @@ def test_forked_and_execed_children(probed):
     assert counts(log) == {"leaf:entry": 8}
 
 
+def test_exec_by_a_second_thread(probed):
+    assert counts(trace("--count", "leaf:entry", "--", probed, "thread_execs")) == {"leaf:entry": 1}
+
+
+def test_descendant_that_outlives_the_command_is_named(probed):
+    script = "sleep 1 >/dev/null 2>&1 & sleep .1"
+    result = run(WICK, "trace", "exit", "--", "sh", "-c", script)
+    assert "1 of its descendants still run" in result.stderr
+
+
 def test_library_that_is_loaded_later(probed, plugins):
     env = {**os.environ, "FIRST": str(plugins("sha1")[0])}
     log = trace("--count", "first:first_work", "--", probed, "plugin", env=env)
@@ -170,8 +156,11 @@ def test_ifunc(probed):
     assert log.count('entry ("some text"') == 1000 and hits(log).count("strlen:return = 9") >= 1000
 
 
-def test_arguments_with_their_types(probed):
-    lines = hits(trace("--args", "greet", "--", probed, "arguments"))
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_arguments_with_their_types(build, compiler):
+    probed = build("probed.c", "awkward.S", "-g", compiler=compiler)
+    log = trace("--args", "greet", "--", probed, "arguments")
+    lines = hits(log.replace("unsigned long", "long unsigned int"))
     assert [re.sub("0x7\\w+", "STACK", line) for line in lines] == [
         'greet:entry (const char *name = "world", int count = -3, double weight = ?, '
         "long unsigned int *total = STACK, _Bool is_loud = true)",
@@ -180,6 +169,13 @@ def test_arguments_with_their_types(probed):
         "long unsigned int *total = STACK, _Bool is_loud = false)",
         'greet:return = "hello"',
     ]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_arguments_that_a_compiler_has_dropped(build, compiler):
+    program = build("probed.c", "awkward.S", "-g", compiler=compiler)
+    lines = hits(trace("--args", "ignores:entry", "--", program, "drops_arguments"))
+    assert lines[0].endswith("(int unused = ?, int kept = 1)")
 
 
 def test_arguments_without_types(build):

@@ -257,6 +257,8 @@ static void run(struct recorder *recorder)
             !handle_inputs(recorder, inputs))
             return;
         engine->kind->drain(engine);
+        if (engine->stop_signal && recorder->command)
+            command_stop_with(recorder->command, engine->stop_signal);
         now = clock_now();
         if (now < next)
             continue;

@@ -29,6 +29,8 @@ struct engine {
     struct engine_options options;
     struct pipeline *pipeline;
     bool has_kernel_frames;
+    int stop_signal; /* that the last drain saw stop the command, where only a tracer can see that
+                      */
 };
 
 struct engine_kind {

@@ -18,6 +18,8 @@ enum call_kind idiom_call_before(struct text *text, u64 address);
 
 /* The trampoline that a signal handler returns to. */
 bool idiom_is_sigreturn(struct text *text, u64 address);
+/* Its system call. */
+bool idiom_is_in_sigreturn(struct text *text, u64 address);
 
 /* The offset from that trampoline's stack pointer to where the kernel saved `reg`. */
 s32 idiom_signal_frame_slot(enum reg reg);

@@ -43,6 +43,12 @@ bool idiom_is_sigreturn(struct text *text, u64 address)
            HAS_BYTES(text, address, "\xb8\x0f\0\0\0" SYSCALL);
 }
 
+bool idiom_is_in_sigreturn(struct text *text, u64 address)
+{
+    return idiom_is_system_call(text, address) &&
+           (idiom_is_sigreturn(text, address - 7) || idiom_is_sigreturn(text, address - 5));
+}
+
 s32 idiom_signal_frame_slot(enum reg reg)
 {
     static const u8 greg[REG_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,

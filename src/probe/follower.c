@@ -89,8 +89,11 @@ static int see_to_stop(struct follower *follower, u32 tid, int status)
     pid = pid ? pid : meet(follower, tid);
     unsigned long former = 0;
     if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, tid, 0, &former) == 0) {
-        if (former != tid)
+        /* Uprobes go by the main thread, which this one has replaced. */
+        if (former != tid) {
             g_hash_table_remove(follower->process_of, GUINT_TO_POINTER(former));
+            follower->calls.has_ended(follower->calls.context, pid);
+        }
         follower->calls.has_new_code(follower->calls.context, pid, false);
     }
     bool is_job_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;

@@ -20,7 +20,37 @@ struct ghc_engine {
     struct probe_kernel *kernel;
     struct sideband *sideband;
     struct traced *traced;
+
+    /* Only one thread can be the tracer, and it must be so before the command starts. */
+    GThread *tracer;
+    GAsyncQueue *errands, *replies;
+    GError *error;
 };
+
+/* The tracer waits for nothing but errands. Its caller waits meanwhile, so they share all. */
+static void *serve_errands(void *context)
+{
+    struct ghc_engine *engine = context;
+    engine->traced =
+        traced_new(engine->plan, engine->kernel, engine->base.options.selection, &engine->error);
+    for (;;) {
+        g_async_queue_push(engine->replies, engine);
+        if (g_async_queue_pop(engine->errands) != engine)
+            break;
+        engine->base.stop_signal = traced_serve(engine->traced);
+    }
+    g_clear_pointer(&engine->traced, traced_free);
+    return NULL;
+}
+
+static bool start_tracer(struct ghc_engine *engine, GError **error)
+{
+    engine->tracer = g_thread_new("wick-trace", serve_errands, engine);
+    g_async_queue_pop(engine->replies);
+    if (engine->error)
+        g_propagate_error(error, engine->error);
+    return engine->traced;
+}
 
 /* Puts the code that was allocating in place of the runtime's heap check. */
 static void skip_heap_check(struct ghc_engine *engine, const struct process *process,
@@ -70,7 +100,8 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
     if (!access_check_bpf(error))
         return NULL;
     struct ghc_engine *engine = g_new(struct ghc_engine, 1);
-    *engine = (struct ghc_engine){*base, descriptions_new()};
+    *engine = (struct ghc_engine){*base, descriptions_new(), .errands = g_async_queue_new(),
+                                  .replies = g_async_queue_new()};
     owned(engine) result = &engine->base;
     const struct pipeline_options *unwinding = pipeline_options(base->pipeline);
     enum ghc_event event = (enum ghc_event)options->trigger->config;
@@ -84,8 +115,7 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
                                       .has_stacks = true};
     return (engine->kernel = probe_kernel_new(settings, 0, take_hit, engine, error)) &&
                    (engine->sideband = sideband_open(options->selection, SIDEBAND_RING, error)) &&
-                   (engine->traced =
-                        traced_new(engine->plan, engine->kernel, options->selection, error))
+                   start_tracer(engine, error)
                ? g_steal_pointer(&result)
                : NULL;
 }
@@ -93,7 +123,10 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
 static void ghc_free(struct engine *base)
 {
     struct ghc_engine *engine = (struct ghc_engine *)base;
-    g_clear_pointer(&engine->traced, traced_free);
+    g_async_queue_push(engine->errands, "end");
+    g_clear_pointer(&engine->tracer, g_thread_join);
+    g_async_queue_unref(engine->errands);
+    g_async_queue_unref(engine->replies);
     g_clear_pointer(&engine->sideband, sideband_free);
     g_clear_pointer(&engine->kernel, probe_kernel_free);
     plan_free(engine->plan);
@@ -104,7 +137,8 @@ static void ghc_free(struct engine *base)
 static void ghc_drain(struct engine *base)
 {
     struct ghc_engine *engine = (struct ghc_engine *)base;
-    traced_serve(engine->traced);
+    g_async_queue_push(engine->errands, engine);
+    g_async_queue_pop(engine->replies);
     sideband_drain(engine->sideband);
     probe_kernel_drain(engine->kernel);
     profile_take_notes(pipeline_profile(base->pipeline), engine->plan->notes);

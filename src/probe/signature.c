@@ -124,7 +124,7 @@ static struct value_type describe(Dwarf_Die *die, bool *is_float)
     *is_float = false;
     if (type && dwarf_peel_type(type, type) == 0) {
         value.kind = classify(type, is_float);
-        value.size = (u8)CLAMP(dwarf_bytesize(type), 1, WORD);
+        value.size = dwarf_bytesize(type) > 0 ? (u8)MIN(dwarf_bytesize(type), WORD) : WORD;
     }
     return value;
 }

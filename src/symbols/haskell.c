@@ -33,6 +33,15 @@ static u64 procedure_start(const struct naming *naming, u64 address)
     return lowest ? lowest : address;
 }
 
+/* These need no symbol. The collector turns an update frame into another kind, which is no news. */
+static const char *name_of_frame_type(enum ghc_type type)
+{
+    return type == GHC_UPDATE_FRAME  ? "stg_upd_frame"
+           : type == GHC_CATCH_FRAME ? "stg_catch_frame"
+           : type == GHC_STOP_FRAME  ? "stg_stop_thread"
+                                     : NULL;
+}
+
 static bool haskell_describe(const struct naming *naming, u64 address, GArray *frames)
 {
     if (span_has(ghc_runtime_entry(naming->runtime), address)) {
@@ -49,12 +58,14 @@ static bool haskell_describe(const struct naming *naming, u64 address, GArray *f
     if (frames->len == first)
         g_array_append_vals(frames, &(struct source_frame){0}, 1);
     struct source_frame *function = &g_array_index(frames, struct source_frame, first);
+    bool has_symbol = symbol && (symbol->size || symbol->start == address);
+    if (!has_symbol && function->name)
+        return true;
+    u64 start = has_symbol ? symbol->start : procedure_start(naming, address);
     g_autofree char *name =
-        symbol && (symbol->size || symbol->start == address) ? z_decode_symbol(symbol->name)
-        : function->name                                     ? NULL
-                         : name_by_address(naming->path, procedure_start(naming, address));
-    if (name)
-        function->name = g_string_chunk_insert_const(naming->names, name);
+        has_symbol ? z_decode_symbol(symbol->name) : name_by_address(naming->path, start);
+    const char *by_type = name_of_frame_type(ghc_frame_at(naming->text, start).type);
+    function->name = g_string_chunk_insert_const(naming->names, by_type ? by_type : name);
     return true;
 }
 

@@ -95,7 +95,8 @@ static bool study_trampoline(struct site *site, const struct fde *fde)
     struct row row;
     if (fde && fde->is_signal_frame && rows_find(fde, site->address, &row))
         set_row(site, BASIS_TABLE, &row);
-    else if (idiom_is_sigreturn(text, site->at.pc))
+    else if (idiom_is_sigreturn(text, site->at.pc) ||
+             (!site->at.is_in_call && idiom_is_in_sigreturn(text, site->at.pc)))
         set_signal_row(site);
     else if (idiom_is_context_start(text, site->at.pc))
         set_row(site, BASIS_CODE, &row_of_root);

@@ -1,7 +1,7 @@
 /*
  * GHC moves its stack pointer and writes frames whenever it suits, so the top of the stack may be
  * stale, half written, or the running function's own. It is sure to be a frame only where control
- * leaves through a pointer. So the code is followed to there, and the frames that it writes on the
+ * leaves the function. So the code is followed to there, and the frames that it writes on the
  * way are passed over. What lies above those is the caller's, and is in place already.
  */
 #include "unwind/ghc_top.h"
@@ -99,6 +99,13 @@ static const struct store *last_store_to(const struct course *course, s32 slot)
     return NULL;
 }
 
+static bool is_call(struct course *course, u64 target)
+{
+    const struct store *top = last_store_to(course, course->sp);
+    return ghc_starts_procedure(course->text, target) ||
+           (top && top->constant && ghc_frame_at(course->text, top->constant).type);
+}
+
 /* A thunk's update frame counts as its caller as soon as it is there. */
 static s32 pass_own_frames(struct course *course)
 {
@@ -125,20 +132,24 @@ bool ghc_find_top(struct text *text, u64 pc, bool (*is_c)(const void *context, u
     for (u32 i = 0; i < course.store_count; i++)
         course.stores[i].is_done = true;
 
-    s32 sp = course.sp, c_sp = course.c_sp;
+    s32 sp = course.sp, c_sp = course.c_sp, highest_c_sp = c_sp;
     for (int steps = 0;
          steps < STEPS_MAX && pc && text_decode(text, pc, &each) && each.flow != FLOW_STOP;
          steps++) {
         if (each.flow == FLOW_RETURN)
             return false;
+        /* The runtime is taking up a stack afresh, as after a foreign call or an exception. */
+        if (each.effect == EFFECT_LOAD && each.to == REG_BP && each.from != REG_SP)
+            break;
         run(&course, &each);
+        highest_c_sp = MAX(highest_c_sp, course.c_sp);
         if (each.flow != FLOW_JUMP && !(each.flow == FLOW_BRANCH && takes_branch(&course, pc)))
             pc += each.length;
         else if (each.destination == DESTINATION_DIRECT)
-            pc = is_c(context, each.target) ? 0 : each.target;
+            pc = is_c(context, each.target) || is_call(&course, each.target) ? 0 : each.target;
         else
             pc = first_case(text, pc);
     }
-    *top = (struct ghc_top){MAX(pass_own_frames(&course) - sp, 0), course.c_sp - c_sp};
+    *top = (struct ghc_top){MAX(pass_own_frames(&course) - sp, 0), highest_c_sp - c_sp};
     return true;
 }

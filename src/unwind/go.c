@@ -189,7 +189,7 @@ static void study_excursion(const struct go *go, const struct go_function *funct
     else if (is_named(function, "runtime.clone") || is_named(function, "gogo"))
         *row = row_of_root;
     else if (size > 0)
-        *row = row_with_frame_pointer;
+        give_own_rule(verdict, RULE_GO_FRAME_POINTER, WORD, 0);
     else
         verdict->is_unknown = true;
 }
@@ -237,7 +237,9 @@ static bool read_copy(void *stack, u64 address, u64 *value)
 
 static bool go_take_step(struct walk *walk, struct frame_state *frame)
 {
-    struct rule_state state = {.sp = frame->registers.value[REG_SP]};
+    const struct registers *registers = &frame->registers;
+    struct rule_state state = {0, registers->value[REG_SP],
+                               registers->known & REG_BIT(REG_BP) ? registers->value[REG_BP] : 0};
     enum go_outcome outcome = go_step(&walk_last_site(walk)->verdict->rule, &state,
                                       &walk->go_thread, read_copy, (void *)frame->stack);
     frame->registers = (struct registers){{[REG_PC] = state.frame, [REG_SP] = state.sp},

@@ -66,6 +66,8 @@ ALWAYS_INLINE enum go_outcome go_step(const struct rule *rule, struct rule_state
     u64 sp = state->sp, pc = 0;
     if (rule->kind == RULE_GO_SCHEDULER) {
         thread->has_left_goroutine = true;
+    } else if (rule->kind == RULE_GO_FRAME_POINTER) {
+        sp = state->bp;
     } else if (rule->kind == RULE_GO_CALL_TO_C) {
         u64 g = go_word(sp, rule->cfa_addend + WORD, read, memory),
             depth = go_word(sp, rule->cfa_addend, read, memory);

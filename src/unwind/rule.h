@@ -26,6 +26,7 @@ enum rule_kind {
     RULE_HASKELL = RULE_OF_RUNTIME, /* as RULE_PLAIN, which passes over the Haskell stack at rbp */
     /* go_step.h has these. */
     RULE_GO_SCHEDULER,
+    RULE_GO_FRAME_POINTER,
     RULE_GO_SYSTEM_STACK,
     RULE_GO_NEW_STACK,
     RULE_GO_CALL_TO_C,

@@ -88,6 +88,18 @@ static const char *jit_remedy(const struct profile *profile)
     return "have its compiler write /tmp/perf-PID.map or a jitdump";
 }
 
+static bool has_haskell(const struct profile *profile, const struct module *module)
+{
+    for (u32 id = 1; id < profile->locations.count; id++) {
+        const char *name =
+            profile_string(profile, profile_frame(profile, profile_frame_of(profile, id))->name);
+        if (profile_module_of(profile, id) == module &&
+            (g_str_has_prefix(name, "stg_") || g_str_has_prefix(name, "Main.")))
+            return true;
+    }
+    return g_str_has_prefix(file_name(profile_string(profile, module->path)), "libHS");
+}
+
 static void put_remedy(FILE *out, const struct profile *profile, const struct module *module)
 {
     const char *path = profile_string(profile, module->path);
@@ -98,6 +110,8 @@ static void put_remedy(FILE *out, const struct profile *profile, const struct mo
               out);
     else if (module->kind == MODULE_UNREADABLE)
         fputs("the file that ran was gone before wick could read it", out);
+    else if (has_haskell(profile, module))
+        fputs("keep its symbols, and build it with ghc -g, which names local code too", out);
     else if (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/"))
         fprintf(out,
                 "set DEBUGINFOD_URLS, or install the package that 'find-dbgsym-packages %s' names",

@@ -15,12 +15,13 @@ char *summary_headline(const struct profile *profile, const struct quality *qual
     g_string_printf(line, "%s sample%s", format_count(quality->samples).text,
                     plural(quality->samples));
     const char *event = profile_string(profile, profile_main_event(profile)->name);
+    const char *unit = profile_string(profile, profile_main_event(profile)->unit);
     if (!profile->is_aggregate) {
         if (quality->samples && *event && !g_str_equal(event, "cpu"))
             g_string_append_printf(
                 line, " (%s %s)",
                 (profile_is_of_time(profile) ? format_time : format_count)(quality->weight).text,
-                event);
+                profile_is_of_time(profile) || !*unit ? event : unit);
         u64 range = profile->range.end - profile->range.start;
         g_string_append_printf(
             line, " in %s", format_time(profile->range.end ? range : profile->facts.duration).text);

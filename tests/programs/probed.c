@@ -138,6 +138,7 @@ KEEP static void coroutines(void)
     contexts[1].uc_stack = (stack_t){stack, 0, sizeof stack};
     makecontext(&contexts[1], coroutine, 0);
     yield(0, 100);
+    leaf(0);
     swapcontext(&contexts[0], &contexts[1]);
 }
 
@@ -207,6 +208,29 @@ KEEP static void children(void)
     NO_TAIL_CALL();
 }
 
+static void *execs(void *unused)
+{
+    execl("/proc/self/exe", "probed", "once", NULL);
+    return unused;
+}
+
+KEEP static void thread_execs(void)
+{
+    pthread_create(&(pthread_t){0}, NULL, execs, NULL);
+    pause();
+}
+
+__attribute__((noinline)) static int ignores(int unused, int kept)
+{
+    (void)unused;
+    return printf("%d\n", kept) * 2;
+}
+
+KEEP static void drops_arguments(void)
+{
+    printf("%d\n", ignores(9, 1) + ignores(8, 2));
+}
+
 KEEP static void plugin(void)
 {
     for (int i = 0; i < 2; i++) {
@@ -233,4 +257,4 @@ KEEP static void server(void)
 SCENARIOS(SCENARIO(awkward), SCENARIO(table), SCENARIO(deep), SCENARIO(jumps), SCENARIO(signals),
           SCENARIO(coroutines), SCENARIO(naps), SCENARIO(arguments), SCENARIO(threads),
           SCENARIO(once), SCENARIO(children), SCENARIO(plugin), SCENARIO(measures),
-          SCENARIO(server))
+          SCENARIO(server), SCENARIO(thread_execs), SCENARIO(drops_arguments))

@@ -17,13 +17,6 @@ enum {
     UNKNOWN_STACK = 256 << 10,
 };
 
-struct copier {
-    struct record_header header;
-    struct span copied;
-    u64 haskell_sp; /* of the last such stack that was found */
-    u32 pages_left, is_ring_full;
-};
-
 struct copy {
     struct copier *copier;
     u64 start;
@@ -43,10 +36,10 @@ static long copy_page(u32 index, struct copy *copy)
     bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4ULL * 3;
     struct page_record *page = has_room ? bpf_ringbuf_reserve(&ring, sizeof *page, 0) : NULL;
     if (!page) {
-        copier->is_ring_full = true;
+        copier->record.is_ring_full = true;
         return LOOP_STOP;
     }
-    page->header = copier->header;
+    page->header = copier->record.header;
     page->header.type = RECORD_PAGE;
     page->address = address;
     if (bpf_probe_read_user(page->bytes, STACK_PAGE, (void *)address))

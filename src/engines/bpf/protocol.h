@@ -115,6 +115,6 @@ struct scratch {
     struct go_thread go_thread;
     u32 haskell_stacks;      /* how many the walk has passed */
     u64 saved_registers[21]; /* a struct pt_regs */
-    struct registers_record registers;
+    struct copier copier;
     struct sample_record sample;
 };

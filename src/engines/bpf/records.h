@@ -40,3 +40,12 @@ struct registers_record {
     u64 haskell_sps[HASKELL_STACKS_MAX]; /* that it passed; then zeros */
     bool is_ring_full;                   /* so some pages were left out */
 };
+
+/* The working memory of a spill, for which the stack of a BPF program is too small. */
+struct copier {
+    struct registers_record record;
+    struct span copied;
+    u64 g[8];       /* the start of one of Go's */
+    u64 haskell_sp; /* of the last such stack that was found */
+    u32 pages_left;
+};

@@ -19,8 +19,8 @@ enum {
 struct machine {
     struct copier *copier;
     u64 address, last_g;
-    u64 sp, interrupted_sp, bp, r12; /* each of which may be in any of its stacks */
-    u64 has_own_thread;              /* and not one from libc, whose stack Go knows only roughly */
+    u64 interrupted_sp;
+    u64 has_own_thread; /* and not one from libc, whose stack Go knows only roughly */
     u64 has_copied_sp;
 };
 
@@ -33,9 +33,10 @@ ALWAYS_INLINE u64 lower_in(u64 low, u64 lowest, u64 address)
 
 static long copy_g(u32 index, struct machine *machine)
 {
-    u64 g = 0, words[G_SAVED_PC / WORD];
+    const u64 *values = machine->copier->record.values;
+    u64 g = 0, *words = machine->copier->g;
     read_word(NULL, machine->address + (u64)index * WORD, &g);
-    if (g == machine->last_g || bpf_probe_read_user(words, sizeof words, (void *)g) ||
+    if (g == machine->last_g || bpf_probe_read_user(words, sizeof machine->copier->g, (void *)g) ||
         words[G_MACHINE / WORD] != machine->address)
         return LOOP_GO_ON;
     machine->last_g = g;
@@ -46,33 +47,26 @@ static long copy_g(u32 index, struct machine *machine)
         copy_stack(machine->copier, saved_sp);
         return LOOP_GO_ON;
     }
-    u64 from = lower_in(low, high, machine->sp);
+    /* Any of these may be in any of the stacks. */
+    u64 from = lower_in(low, high, values[REG_SP]);
     machine->has_copied_sp |= high - from;
     from = lower_in(low, lower_in(low, from, machine->interrupted_sp), saved_sp);
-    from = lower_in(low, lower_in(low, from, machine->bp), machine->r12);
+    from = lower_in(low, lower_in(low, from, values[REG_BP]), values[REG_12]);
     copy_memory(machine->copier, from - RED_ZONE, high);
     return LOOP_GO_ON;
 }
 
 /* Says whether the thread is Go's, and one of its stacks is the one in use. */
-__noinline int copy_go_stacks(struct copier *copier, const struct registers_record *record,
-                              u64 interrupted_sp)
+__noinline int copy_go_stacks(struct copier *copier, u64 interrupted_sp)
 {
-    if (!copier || !record)
+    if (!copier)
         return false;
-    const u64 *values = record->values;
-    u64 pointer = record->thread_pointer,
+    const u64 *values = copier->record.values;
+    u64 pointer = copier->record.thread_pointer,
         address = go_find_machine(pointer, values[REG_14], read_word, NULL);
     if (!address)
         return false;
-    struct machine machine = {copier,
-                              address,
-                              0,
-                              values[REG_SP],
-                              interrupted_sp,
-                              values[REG_BP],
-                              values[REG_12],
-                              pointer - address < MACHINE_HEAD};
+    struct machine machine = {copier, address, 0, interrupted_sp, pointer - address < MACHINE_HEAD};
     copy_memory(copier, pointer - WORD, pointer);
     copy_memory(copier, address, address + MACHINE_HEAD);
     bpf_loop(MACHINE_HEAD / WORD, copy_g, &machine, 0);
@@ -99,6 +93,9 @@ static long find_chunk(u32 index, struct chunks *chunks)
     u64 address =
         index ? (chunks->sp & -(u64)STACK_PAGE) - (u64)(index - 1) * STACK_PAGE : chunks->end;
     u64 end = read_chunk(address, &chunk);
+    /* C code that has taken rbp for itself may have left r15 alone. */
+    if (!index && end && chunks->sp - address >= end - address && end - address <= GHC_USUAL_CHUNK)
+        chunks->sp = address + WORD;
     chunks->end = address < chunks->sp && chunks->sp < end ? end : 0;
     return chunks->end ? LOOP_STOP : LOOP_GO_ON;
 }

@@ -69,10 +69,10 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
         return false;
     if (scratch->haskell_stacks && scratch->sample.outcome != OUTCOME_STUCK)
         scratch->sample.outcome = OUTCOME_HASKELL;
-    scratch->registers.header = scratch->sample.header;
-    scratch->registers.last = scratch->state;
-    copy_registers(scratch->registers.values, registers);
-    spill(&scratch->registers);
+    scratch->copier.record.header = scratch->sample.header;
+    scratch->copier.record.last = scratch->state;
+    copy_registers(scratch->copier.record.values, registers);
+    spill(&scratch->copier);
     return scratch->sample.outcome != OUTCOME_HASKELL;
 }
 

@@ -35,34 +35,36 @@ ALWAYS_INLINE void copy_registers(u64 *values, const struct pt_regs *from)
 }
 
 /* The caller has set the record's header and values, and what a walk in the kernel has found. */
-__noinline int spill(struct registers_record *record)
+__noinline int spill(struct copier *copier)
 {
-    if (!record)
+    if (!copier)
         return 0;
+    struct registers_record *record = &copier->record;
     const struct task_struct *task = bpf_get_current_task_btf();
-    struct copier copier = {record->header};
+    copier->copied = (struct span){0};
+    record->is_ring_full = false;
     record->header.type = RECORD_REGISTERS;
     record->first_sp = task->mm->start_stack;
     record->thread_pointer = task->thread.fsbase;
 
     u64 sp = record->values[REG_SP], last_sp = record->last.sp,
         interrupted_sp = find_interrupted_sp(task, sp);
-    if (!copy_go_stacks(&copier, record, interrupted_sp)) {
-        copy_stack(&copier, sp);
+    if (!copy_go_stacks(copier, interrupted_sp)) {
+        copy_stack(copier, sp);
         if (interrupted_sp)
-            copy_stack(&copier, interrupted_sp);
+            copy_stack(copier, interrupted_sp);
         /* Where the walk got further than the copy did, user space can take over from there. */
         if (last_sp && last_sp != sp &&
             (!interrupted_sp || last_sp - task->sas_ss_sp >= task->sas_ss_size))
-            copy_stack(&copier, last_sp);
+            copy_stack(copier, last_sp);
     }
-    copy_context(&copier, record->values[REG_CONTEXT]);
-    copy_haskell_stack(&copier, record->values[REG_BP],
+    copy_context(copier, record->values[REG_CONTEXT]);
+    copy_haskell_stack(copier, record->values[REG_BP],
                        record->values[REG_15] | !record->values[REG_15]);
     for (int i = 0; i < HASKELL_STACKS_MAX && record->haskell_sps[i]; i++)
-        if (record->haskell_sps[i] != copier.haskell_sp)
-            copy_haskell_stack(&copier, record->haskell_sps[i], 0);
-    record->is_ring_full = copier.is_ring_full;
+        if (record->haskell_sps[i] != copier->haskell_sp)
+            copy_haskell_stack(copier, record->haskell_sps[i], 0);
+
     bpf_ringbuf_output(&ring, record, sizeof *record, BPF_RB_NO_WAKEUP);
     return 0;
 }

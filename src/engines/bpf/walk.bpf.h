@@ -105,7 +105,7 @@ __noinline int step_for_runtime(struct scratch *scratch, const struct rule *rule
     if (!scratch || !rule)
         return OUTCOME_STUCK;
     if (rule->kind == RULE_HASKELL) {
-        scratch->registers.haskell_sps[scratch->haskell_stacks++ % HASKELL_STACKS_MAX] =
+        scratch->copier.record.haskell_sps[scratch->haskell_stacks++ % HASKELL_STACKS_MAX] =
             scratch->state.bp;
         u64 cfa = scratch->state.sp + (u64)rule->cfa_offset, pc = 0, bp = 0;
         read_word(NULL, cfa + (u64)(s64)rule->bp_offset, &bp);
@@ -165,7 +165,8 @@ ALWAYS_INLINE void walk_user_stack(struct scratch *scratch)
     scratch->epoch = table ? (u32)TABLE_READ(table->epoch) : 1;
     scratch->window_limit = 0;
     scratch->haskell_stacks = 0;
-    __builtin_memset(scratch->registers.haskell_sps, 0, sizeof scratch->registers.haskell_sps);
+    __builtin_memset(scratch->copier.record.haskell_sps, 0,
+                     sizeof scratch->copier.record.haskell_sps);
     scratch->sample.outcome = OUTCOME_TOO_DEEP;
     if (may_lack_frame(scratch))
         stop_at_first_frame(scratch, OUTCOME_STUCK);

@@ -40,7 +40,7 @@ int wick_mapped(void)
 }
 
 /* From the site to where its indirect jump goes. */
-ALWAYS_INLINE s64 find_destination(const struct pt_regs *registers, const struct jump *jump)
+static __noinline s64 find_destination(const struct pt_regs *registers, const struct jump *jump)
 {
     u64 values[2 * 16] = {0};
     copy_registers(values, registers);

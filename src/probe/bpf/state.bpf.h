@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The state that the probes' programs share. A uprobe's program can be preempted, so none is by
- * CPU. */
+/* The probes' state. A uprobe's program can be preempted, so what must be exact is not by CPU. */
 #pragma once
 
 #include "engines/bpf/pids.bpf.h"
@@ -31,14 +30,18 @@ struct {
     __uint(max_entries, 4096);
 } ring SEC(".maps");
 
-/* For a CPU: the bytes that have been allocated since its last sample, and how many make the next.
- */
-struct {
-    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-    __uint(max_entries, 1);
-    __type(key, u32);
-    __type(value, struct span);
-} meters SEC(".maps");
+#define FOR_EACH_CPU(name, value_type)           \
+    struct {                                     \
+        __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY); \
+        __uint(max_entries, 1);                  \
+        __type(key, u32);                        \
+        __type(value, value_type);               \
+    } name SEC(".maps")
+
+/* What has been counted since the last sample, and how much makes the next. */
+FOR_EACH_CPU(meters, struct span);
+/* A spill that another overtakes is lost, and its stack is marked as cut. */
+FOR_EACH_CPU(copiers, struct copier);
 
 /* A place on a thread's stack, or anything else that is kept for each thread. */
 struct slot {

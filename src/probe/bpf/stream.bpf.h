@@ -26,12 +26,12 @@ ALWAYS_INLINE void copy_values(struct hit_record *record, const struct pt_regs *
                                const struct site_rule *rule, u32 roles)
 {
     u64 *values = record->values;
+    values[0] = from->rdi, values[1] = from->rsi, values[2] = from->rdx;
+    values[3] = from->rcx, values[4] = from->r8, values[5] = from->r9;
+    barrier(); /* or the compiler would choose between addresses, which the verifier forbids */
     if (rule->is_go) {
         values[0] = from->rax, values[1] = from->rbx, values[2] = from->rcx;
         values[3] = from->rdi, values[4] = from->rsi, values[5] = from->r8;
-    } else {
-        values[0] = from->rdi, values[1] = from->rsi, values[2] = from->rdx;
-        values[3] = from->rcx, values[4] = from->r8, values[5] = from->r9;
     }
     values[ARGUMENTS] = from->rax, values[ARGUMENTS + 1] = from->rbx;
     u32 wanted = rule->strings &
@@ -45,9 +45,12 @@ ALWAYS_INLINE void copy_values(struct hit_record *record, const struct pt_regs *
 
 ALWAYS_INLINE void send_stack(const struct pt_regs *registers, struct record_header header)
 {
-    struct registers_record record = {header};
-    copy_registers(record.values, registers);
-    spill(&record);
+    struct copier *copier = bpf_map_lookup_elem(&copiers, &(u32){0});
+    if (!copier)
+        return;
+    copier->record.header = header;
+    copy_registers(copier->record.values, registers);
+    spill(copier);
 }
 
 ALWAYS_INLINE void send_hit(const struct pt_regs *registers, const struct site_rule *rule,

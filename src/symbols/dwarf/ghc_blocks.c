@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 
+#include "base/naming.h"
 #include "base/search.h"
 #include "symbols/z_encoding.h"
 
@@ -155,10 +156,10 @@ static struct source_frame frame_of(struct ghc_blocks *blocks, const struct note
 {
     const char *directory = unit_string(blocks->unit, blocks->unit->root.at[SLOT_DIRECTORY]);
     char *name = note->line == note->last_line
-                     ? g_strdup_printf("%s:%u:%u-%u", note->file, note->line, note->column,
-                                       note->last_column - 1)
-                     : g_strdup_printf("%s:(%u,%u)-(%u,%u)", note->file, note->line, note->column,
-                                       note->last_line, note->last_column - 1);
+                     ? g_strdup_printf("%s:%u:%u-%u", file_name(note->file), note->line,
+                                       note->column, note->last_column - 1)
+                     : g_strdup_printf("%s:(%u,%u)-(%u,%u)", file_name(note->file), note->line,
+                                       note->column, note->last_line, note->last_column - 1);
     return (struct source_frame){keep(blocks, name),
                                  *note->file == '/' || !directory
                                      ? note->file
