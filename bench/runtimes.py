@@ -9,7 +9,7 @@ from typing import Iterator
 
 from common import WICK, WORKLOADS, Row, run, wick_info
 
-ROUNDS = 11
+ROUNDS = 9
 GO_BUILD = ["go", "build", "-a", "-p", "1", "net/http"]
 SCRIPTS = ["/usr/bin/tzselect", "/usr/bin/zgrep", "/usr/bin/ldd", "/usr/bin/gzexe"] * 6
 
@@ -67,7 +67,10 @@ def allocation() -> Iterator[Row]:
 def measure() -> Iterator[Row]:
     os.environ["GOCACHE"] = os.path.abspath("go-cache")
     yield whole("`go build -a net/http`", GO_BUILD)
-    yield cost_of_time("`go build -a fmt`", ["env", "GOMAXPROCS=1", *GO_BUILD[:-1], "fmt"])
+    compiler = "cd $(go env GOROOT)/src/go/types; go tool compile -p types -o $OLDPWD/types.o"
+    sources = " $(go list -f '{{join .GoFiles \" \"}}')"
+    one_core = ["env", "GOMAXPROCS=1", "sh", "-c", compiler + sources]
+    yield cost_of_time("the Go compiler on `go/types`", one_core)
     shellcheck = ["sh", "-c", 'shellcheck "$@"; :', "-", *SCRIPTS]
     yield with_callers("shellcheck", shellcheck)
     shutil.copy(WORKLOADS / "Words.hs", ".")

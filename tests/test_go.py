@@ -137,7 +137,7 @@ def test_every_function_can_be_probed(build_go, go):
 
 def test_debian_kernel(build_go):
     script = """case_ grows wick record --engine bpf -F 199 -- gopher grows
-        case_ calls wick trace --count --stack --log /dev/stdout main.greet -- gopher calls"""
+        case_ calls wick trace --count --stack main.greet -- gopher calls"""
     cases = cases_in_guest("6.1", script, [build_go("go", *STRIPPED)])
     assert cases["grows"].count(CROSSINGS["grows"]) > 5
     assert re.search(r"main.calls.*\n.*main.main(.|\n)*main.greet:return 1", cases["calls"].stderr)

@@ -10,7 +10,8 @@
 #include "probe/traced.h"
 
 enum {
-    ALLOCATION_PERIOD = 512 << 10
+    FIRST_PERIOD = 32 << 10,
+    LAST_PERIOD = 4 << 20,
 };
 
 struct ghc_engine {
@@ -107,9 +108,9 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
     enum ghc_event event = (enum ghc_event)options->trigger->config;
     engine->plan =
         plan_new(&(struct plan_options){engine->descriptions, unwinding->debug, .sampled = event});
-    struct trace_settings settings = {.period = options->period           ? (u32)options->period
-                                                : event == GHC_ALLOCATION ? ALLOCATION_PERIOD
-                                                                          : 1,
+    u32 period = options->period || event == GHC_ALLOCATION ? (u32)options->period : 1;
+    struct trace_settings settings = {.period = period ? period : FIRST_PERIOD,
+                                      .longest_period = period ? period : LAST_PERIOD,
                                       .max_depth = unwinding->max_depth,
                                       .streams = true,
                                       .has_stacks = true};

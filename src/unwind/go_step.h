@@ -25,11 +25,12 @@ struct go_thread {
     bool has_left_goroutine; /* so that the machine may have another by now */
 };
 
-/* 0 if it cannot be read. */
+/* 0 if it cannot be read, as no word near 0 can. A reader leaves that in `value`. */
 ALWAYS_INLINE u64 go_word(u64 base, s64 offset, stack_reader *read, void *memory)
 {
     u64 value = 0;
-    return base && read(memory, base + (u64)offset, &value) ? value : 0;
+    read(memory, base + (u64)offset, &value);
+    return value;
 }
 
 ALWAYS_INLINE u64 go_machine_of(u64 g, stack_reader *read, void *memory)

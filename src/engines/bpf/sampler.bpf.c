@@ -45,6 +45,24 @@ ALWAYS_INLINE bool has_user_stack(const struct task_struct *task, const struct t
 }
 
 /* Returns whether the sample spilled for want of a rule. */
+__noinline int spill_if_needed(struct scratch *scratch)
+{
+    if (!scratch)
+        return false;
+    bool spills = settings.always_spills || scratch->haskell_stacks ||
+                  (scratch->sample.outcome == OUTCOME_STUCK && !settings.only_frame_pointers);
+    if (!spills)
+        return false;
+    if (scratch->haskell_stacks && scratch->sample.outcome != OUTCOME_STUCK)
+        scratch->sample.outcome = OUTCOME_HASKELL;
+    scratch->copier.record.header = scratch->sample.header;
+    scratch->copier.record.last = scratch->state;
+    copy_registers(scratch->copier.record.values, (struct pt_regs *)scratch->saved_registers);
+    spill(&scratch->copier);
+    return scratch->sample.outcome != OUTCOME_HASKELL;
+}
+
+/* Likewise. */
 ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct *task)
 {
     struct pt_regs *registers = (struct pt_regs *)scratch->saved_registers;
@@ -63,17 +81,7 @@ ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct
     scratch->stack_top = find_stack_top(task, registers->rsp);
     scratch->go_thread = (struct go_thread){task->thread.fsbase, registers->r14};
     walk_user_stack(scratch);
-    bool spills = settings.always_spills || scratch->haskell_stacks ||
-                  (scratch->sample.outcome == OUTCOME_STUCK && !settings.only_frame_pointers);
-    if (!spills)
-        return false;
-    if (scratch->haskell_stacks && scratch->sample.outcome != OUTCOME_STUCK)
-        scratch->sample.outcome = OUTCOME_HASKELL;
-    scratch->copier.record.header = scratch->sample.header;
-    scratch->copier.record.last = scratch->state;
-    copy_registers(scratch->copier.record.values, registers);
-    spill(&scratch->copier);
-    return scratch->sample.outcome != OUTCOME_HASKELL;
+    return spill_if_needed(scratch);
 }
 
 ALWAYS_INLINE void send_sample(struct sample_record *sample, bool has_spilled)

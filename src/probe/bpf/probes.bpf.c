@@ -96,7 +96,8 @@ ALWAYS_INLINE void find_goroutine(const struct pt_regs *registers, struct slot *
 ALWAYS_INLINE u64 weigh(const struct pt_regs *registers, const struct site_rule *rule)
 {
     enum {
-        NURSERY_BLOCK = 4096
+        NURSERY_BLOCK = 4096,
+        FINE_SAMPLES = 192
     };
     u64 amount = 1, limit = 0;
     if (rule->roles & ROLE_ALLOCATION) {
@@ -106,12 +107,17 @@ ALWAYS_INLINE u64 weigh(const struct pt_regs *registers, const struct site_rule 
         amount =
             registers->rsi < (u64)rule->parameter || !rule->parameter ? registers->rsi * WORD : 0;
     }
-    struct span *meter = bpf_map_lookup_elem(&meters, &(u32){0});
-    if (!meter || !amount || (meter->start += amount) < meter->end)
+    struct meter *meter = bpf_map_lookup_elem(&meters, &(u32){0});
+    if (!meter || !amount || (meter->total += amount) < meter->next_sample)
         return 0;
-    amount = meter->start;
+    amount = meter->total - meter->last_sample;
+    u64 period = meter->total / FINE_SAMPLES;
+    period = period < settings.period           ? settings.period
+             : period < settings.longest_period ? period
+                                                : settings.longest_period;
     /* An uneven period keeps out of step with the program's own. */
-    *meter = (struct span){0, settings.period / 2 + bpf_get_prandom_u32() % settings.period};
+    meter->last_sample = meter->total;
+    meter->next_sample = meter->total + period / 2 + bpf_get_prandom_u32() % period;
     return amount;
 }
 

@@ -16,9 +16,9 @@ enum {
 };
 
 struct trace_settings {
-    u64 pid_namespace; /* the inode of wick's; 0 if that is the outermost */
-    u64 min_duration;  /* of a call that is timed */
-    u32 period;        /* of samples: in bytes, or in hits */
+    u64 pid_namespace;          /* the inode of wick's; 0 if that is the outermost */
+    u64 min_duration;           /* of a call that is timed */
+    u32 period, longest_period; /* of samples, in bytes or hits: it grows with their total */
     u32 max_depth, ring_size;
     bool streams, times;
     bool has_arguments, has_stacks;

@@ -38,8 +38,12 @@ struct {
         __type(value, value_type);               \
     } name SEC(".maps")
 
-/* What has been counted since the last sample, and how much makes the next. */
-FOR_EACH_CPU(meters, struct span);
+/* In bytes or in hits. */
+struct meter {
+    u64 total, last_sample, next_sample;
+};
+
+FOR_EACH_CPU(meters, struct meter);
 /* A spill that another overtakes is lost, and its stack is marked as cut. */
 FOR_EACH_CPU(copiers, struct copier);
 
