@@ -212,7 +212,7 @@ static enum cut add_frames(struct walk *walk, const struct stack_copy *stack, u6
             return walk->cut;
         if (type == GHC_FUNCTION_FRAME && !stack_copy_read(stack, sp + WORD, WORD, &more))
             return CUT_OTHER_STACK;
-        sp += (u64)site->verdict->facts[FACT_FRAME_SIZE] + (u16)more * WORD;
+        sp += (u64)site->verdict->facts[FACT_FRAME_SIZE] + more % G_MAXUINT16 * WORD;
     }
 }
 

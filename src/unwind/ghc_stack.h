@@ -14,7 +14,7 @@ struct ghc_chunk {
 
 enum {
     /* From a chunk to the limit that Haskell code keeps in r15. */
-    GHC_CHUNK_TO_LIMIT = sizeof(struct ghc_chunk) + 21 * WORD,
+    GHC_CHUNK_TO_LIMIT = sizeof(struct ghc_chunk) + 21UL * WORD,
     GHC_USUAL_CHUNK = 32 << 10,
 };
 
