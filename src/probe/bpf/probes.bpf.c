@@ -117,7 +117,7 @@ ALWAYS_INLINE u64 weigh(const struct pt_regs *registers, const struct site_rule 
                                                 : settings.longest_period;
     /* An uneven period keeps out of step with the program's own. */
     meter->last_sample = meter->total;
-    meter->next_sample = meter->total + period / 2 + bpf_get_prandom_u32() % period;
+    meter->next_sample = meter->total + period / 2 + bpf_get_prandom_u32() % (period | 1);
     return amount;
 }
 
