@@ -23,7 +23,7 @@ def whole(figure: str, command: list[str]) -> Row:
 
 
 def with_callers(figure: str, command: list[str]) -> Row:
-    """A stack that is only too deep has its callers. One that is cut for any other reason has not."""
+    """A stack that is only too deep has its callers. One that is cut for another reason has not."""
     run([WICK, "record", "--", *command])
     info = wick_info()
     good = info["complete"] + info["truncated"].get("depth limit", 0)

@@ -10,7 +10,9 @@ from common import WICK, WORKLOADS, Row, run, seconds_for, times
 ROUNDS = 5
 MANY = 2500
 TIMING = """uprobe:./calls:{0} {{ @began[tid] = nsecs; }}
-uretprobe:./calls:{0} /@began[tid]/ {{ @times = hist(nsecs - @began[tid]); delete(@began[tid]); }}"""
+uretprobe:./calls:{0} /@began[tid]/ {{
+    @times = hist(nsecs - @began[tid]); delete(@began[tid]);
+}}"""
 COUNTING = "uprobe:./calls:{0} {{ @entries = count(); }}"
 JOBS = {
     "counting entries": (COUNTING, ["--count", "calls:{0}:entry"]),

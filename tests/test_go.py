@@ -18,7 +18,9 @@ WITH_C = ["gopher.go", "gopher_with_c.go"]
 MAIN = "runtime.goexit;runtime.main;main.main"
 SPIN = "main.middle;main.inlined;main.spin"
 INTO_C = "main._Cfunc_into_c;runtime.cgocall;runtime.asmcgocall;into_c"
-BACK_IN_GO = "backInGo;crosscall2;runtime.cgocallback(;runtime.cgocallbackg1?)+;_cgoexp\\w+;main.backInGo"
+BACK_IN_GO = (
+    "backInGo;crosscall2;runtime.cgocallback(;runtime.cgocallbackg1?)+;_cgoexp\\w+;main.backInGo"
+)
 CROSSINGS = {
     "allocates": f"{MAIN};main.allocates;runtime.makeslice;.*;runtime.systemstack;runtime",
     "grows": "runtime.goexit;main.inParallel.*(;main.recurse)+;runtime.morestack;runtime.newstack",

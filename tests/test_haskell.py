@@ -56,7 +56,7 @@ def without_spans(recording):
 def assert_chain(recording, scenario, at_least=50):
     leaf = CHAINS[scenario].rsplit(";", 1)[1].replace("\\", "")
     chains = without_spans(recording).through(leaf)
-    matching = sum(count for chain, count in chains.items() if re.fullmatch(CHAINS[scenario], chain))
+    matching = sum(n for chain, n in chains.items() if re.fullmatch(CHAINS[scenario], chain))
     wrong = [chain for chain in chains if not re.match(CHAINS[scenario] + r"$|\[truncated", chain)]
     assert wrong == [] and matching >= max(at_least, 0.95 * chains.total())
 
@@ -106,7 +106,8 @@ def test_stripped_program(lazy, ghc):
     start = int(re.search(r"(\w+) T Main_zdwburn_info", output_of("nm", lazy(ghc)))[1], 16)
     recording = PTRACE.record("./bare", "plain")
     code = r"bare\+0x\w+"
-    chain = rf".*;StgRun;stg_stop_thread;stg_catch_frame.*;stg_upd_frame(;{code}){{3}};bare\+{start:#x}"
+    root = ".*;StgRun;stg_stop_thread;stg_catch_frame.*"
+    chain = rf"{root};stg_upd_frame(;{code}){{3}};bare\+{start:#x}"
     recording.assert_chain(chain, at_least=20)
 
 
@@ -163,7 +164,8 @@ def test_allocation_adds_up_to_the_runtime_s_count(lazy, ghc, flags):
     count = re.search(r"([\d,]+) bytes allocated in the heap", recording.stderr)[1]
     allocated = without_spans(values())
     assert allocated.stacks.total() == pytest.approx(int(count.replace(",", "")), rel=0.05)
-    assert allocated.count(";stg_newPinnedByteArrayzh;allocatePinned") == pytest.approx(2e8, rel=0.05)
+    pinned = allocated.count(";stg_newPinnedByteArrayzh;allocatePinned")
+    assert pinned == pytest.approx(2e8, rel=0.05)
     assert allocated.count(r";Main.\$wchurn$") > 0.3 * allocated.stacks.total()
     recording.assert_whole(0.98)
 

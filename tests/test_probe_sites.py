@@ -23,7 +23,8 @@ def sites(path, *descriptions):
 
 @pytest.mark.parametrize("name", ["padded", "zero_padded", "nop_padded"])
 def test_padding_has_no_probes(probed, name):
-    assert listed(probed, f"pid$target::{name}:") == [f"{name}:entry", f"{name}:0", f"{name}:return"]
+    expected = [f"{name}:entry", f"{name}:0", f"{name}:return"]
+    assert listed(probed, f"pid$target::{name}:") == expected
 
 
 def test_data_has_no_probes_and_a_table_leads_to_its_cases(probed):

@@ -17,7 +17,7 @@ def trace(*words, **options):
     """Gives the log, and checks that the command prints what it does without wick."""
     words = [str(word) for word in words]
     printed = output_of(WICK, "trace", "--log", "log", *words, **options)
-    assert printed == output_of(*words[words.index("--") + 1 :], **options)
+    assert printed == output_of(*words[words.index("--") + 1:], **options)
     return Path("log").read_text()
 
 
