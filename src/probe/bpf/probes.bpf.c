@@ -42,10 +42,10 @@ int wick_mapped(void)
 /* From the site to where its indirect jump goes. */
 static __noinline s64 find_destination(const struct pt_regs *registers, const struct jump *jump)
 {
-    u64 values[2 * 16] = {0};
+    u64 values[REG_COUNT], base = jump->base, index = jump->index;
     copy_registers(values, registers);
-    u64 target =
-        values[jump->base % 32] + values[jump->index % 32] * jump->scale + (u64)(s64)jump->offset;
+    u64 target = (base < REG_COUNT ? values[base] : 0) + (u64)(s64)jump->offset +
+                 (index < REG_COUNT ? values[index] : 0) * jump->scale;
     if (jump->is_through_memory)
         bpf_probe_read_user(&target, sizeof target, (void *)target);
     return (s64)(target - registers->rip);
