@@ -31,11 +31,24 @@ foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
   )
 endforeach
 
+protocols = []
+foreach name, folder : {'pprof': 'formats', 'push': 'sinks'}
+  protocols += custom_target(
+    input: folder / name + '.proto',
+    output: [name + '.pb-c.c', name + '.pb-c.h'],
+    command: [
+      find_program('protoc-c'), '--c_out=@OUTDIR@', '-I' + meson.current_source_dir() / folder,
+      name + '.proto',
+    ],
+  )
+endforeach
+
 core_sources = files(
   'base/error.c',
   'base/helper.c',
   'base/inert.c',
   'base/intern.c',
+  'base/json.c',
   'base/naming.c',
   'base/pairs.c',
   'base/search.c',
@@ -96,6 +109,7 @@ core_sources = files(
   'profile/difference.c',
   'profile/filter.c',
   'profile/functions.c',
+  'profile/merge.c',
   'profile/profile.c',
   'profile/quality.c',
   'profile/recording_read.c',
@@ -162,10 +176,30 @@ core_sources = files(
   'probe/signature.c',
   'probe/traced.c',
   'probe/uprobes.c',
+  'formats/aggregations.c',
+  'formats/chrome.c',
+  'formats/firefox.c',
   'formats/folded_read.c',
   'formats/folded_write.c',
+  'formats/foreign.c',
+  'formats/import.c',
+  'formats/perf/data.c',
+  'formats/perf/file.c',
+  'formats/perf/heading.c',
+  'formats/perf/kernel_names.c',
+  'formats/perf/sample.c',
+  'formats/perf/script.c',
+  'formats/pprof_read.c',
+  'formats/pprof_write.c',
+  'formats/source.c',
+  'formats/speedscope.c',
   'formats/text_lines.c',
+  'formats/timelines.c',
+  'sinks/http.c',
   'sinks/output.c',
+  'sinks/periods.c',
+  'sinks/push.c',
+  'sinks/pyroscope.c',
   'sinks/spool.c',
   'views/assembly.c',
   'views/changes.c',
@@ -229,6 +263,7 @@ core = declare_dependency(
     core_sources,
     svg_header,
     skeletons,
+    protocols,
     viewer_header,
     include_directories: includes,
     dependencies: libraries,

@@ -1,6 +1,7 @@
 #include "base/inert.h"
 #include "cli/input.h"
 #include "cli/picture.h"
+#include "profile/merge.h"
 #include "sinks/output.h"
 #include "views/changes.h"
 #include "views/svg/flames.h"
@@ -21,9 +22,9 @@ static void request_clear(struct request *request)
 
 static bool check_request(struct request *request, const struct operands *operands, GError **error)
 {
-    if (operands->after_dashes || g_strv_length(operands->words) != 2)
+    if (operands->after_dashes || !operands->words[0] || g_strv_length(operands->words) > 2)
         return fail(error, "it takes two files: the profile before, and the one after");
-    if (g_str_equal(operands->words[0], "-") && g_str_equal(operands->words[1], "-"))
+    if (g_str_equal(operands->words[0], "-") && g_strcmp0(operands->words[1], "-") == 0)
         return fail(error, "only one of the two can be stdin");
     if (request->picture.is_reversed && (!request->picture.path || request->limit != NO_LIMIT))
         return fail(error,
@@ -40,8 +41,9 @@ static const char *event_of(const struct profile *profile)
 
 static struct profile *load(struct input *input, const char *path, GError **error)
 {
-    input->path = path;
+    input->paths = (char *[]){(char *)path, NULL};
     owned(profile) profile = input_load(input, error);
+    input->paths = NULL;
     if (profile && !profile->samples->len)
         fail(error, "%s has no samples%s, so there is nothing to compare", path,
              filter_is_set(&input->filters.filter) ? " that pass the filters" : "");
@@ -56,7 +58,10 @@ static struct calltree *make_tree(struct profile *profile, const struct profile 
     struct calltree_options options = {
         .weighing =
             other->is_aggregate && !profile_guess_quantum(other) ? WEIGH_SAMPLES : WEIGH_VALUE,
-        .thread_label = other->is_aggregate ? LABEL_NAME : LABEL_NONE,
+        .thread_label = other->is_aggregate && other->threads.count == 1 &&
+                                !profile->is_aggregate && !profile_sample(other, 0)->count
+                            ? LABEL_NAME
+                            : LABEL_NONE,
         .is_reversed = request->picture.is_reversed};
     return calltree_new(profile, &options);
 }
@@ -109,12 +114,37 @@ static bool check_growth(const struct difference *difference, double limit, GErr
     return true;
 }
 
-static bool compare(struct input *input, const struct request *request, char **paths,
+/* Folded stacks may have a count for each of two profiles. */
+static struct profile *take_column(const struct profile *both, const char *event, GError **error)
+{
+    owned(profile) column = profile_new();
+    owned(merger) merger = merger_new(column, both);
+    column->is_aggregate = column->hides_cuts = true;
+    column->weight_scale = both->weight_scale;
+    for (guint i = 0; both->is_aggregate && i < both->samples->len; i++)
+        if (g_str_equal(
+                profile_string(both, profile_event(both, profile_sample(both, i)->event)->name),
+                event))
+            merger_add(merger, *profile_sample(both, i), 0);
+    return column->samples->len ||
+                   fail(error, "it takes two files, unless one has folded stacks with two counts")
+               ? g_steal_pointer(&column)
+               : NULL;
+}
+
+static bool compare(struct input *input, const struct request *request, char **words,
                     GError **error)
 {
-    owned(profile) first = load(input, paths[0], error);
-    owned(profile) second = first ? load(input, paths[1], error) : NULL;
-    if (!second)
+    bool has_both = input->keeps_events = !words[1];
+    char *paths[] = {has_both ? "before" : words[0], has_both ? "after" : words[1]};
+    owned(profile) both = has_both ? load(input, words[0], error) : NULL;
+    owned(profile) first = *error ? NULL
+                           : both ? take_column(both, paths[0], error)
+                                  : load(input, paths[0], error);
+    owned(profile) second = *error ? NULL
+                            : both ? take_column(both, paths[1], error)
+                                   : load(input, paths[1], error);
+    if (!first || !second)
         return false;
     if (!first->is_aggregate && !second->is_aggregate &&
         !g_str_equal(event_of(first), event_of(second)))

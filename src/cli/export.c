@@ -1,34 +1,82 @@
 #include "cli/input.h"
 #include "formats/folded.h"
+#include "formats/pprof.h"
+#include "formats/timelines.h"
+#include "profile/merge.h"
+#include "profile/recording.h"
 #include "sinks/output.h"
 
-static bool export(const struct input *input, const char *path,
-                   const struct calltree_options *options, GError **error)
+enum format {
+    FORMAT_FOLDED,
+    FORMAT_PPROF,
+    FORMAT_WICK,
+    FORMAT_SPEEDSCOPE,
+    FORMAT_FIREFOX,
+    FORMAT_CHROME,
+};
+
+static void write_pprof(FILE *out, const struct profile *profile)
 {
+    g_autoptr(GArray) sums = pprof_sum(profile, true);
+    g_autoptr(GBytes) packed =
+        pprof_write(profile, (const struct sample *)sums->data, sums->len, &(size_t){0});
+    fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);
+}
+
+/* It has only what the filters have kept, names included. */
+static bool write_recording(const char *path, const struct profile *profile, GError **error)
+{
+    owned(profile) kept = profile_copy_used(profile);
+    owned(output) output = output_open(path, OUTPUT_RECORDING, error);
+    int fd = output ? output_begin(output, error) : -1;
+    owned(recording_writer) writer = fd < 0 ? NULL : recording_writer_new(fd);
+    kept->facts.is_finished = true;
+    return writer && recording_flush(writer, kept, 0, error);
+}
+
+static bool export(const struct input *input, enum format format, const char *path,
+                   const struct calltree_options *folding, GError **error)
+{
+    static timeline_writer *const timelines[] = {
+        [FORMAT_SPEEDSCOPE] = speedscope_write, firefox_write, chrome_write};
+    if ((format == FORMAT_PPROF || format == FORMAT_WICK) && g_str_equal(path, "-") &&
+        isatty(STDOUT_FILENO))
+        return fail(error, "this format is not text: name a file with -o, or send stdout to one");
     owned(profile) profile = input_load(input, error);
+    if (profile && format == FORMAT_WICK)
+        return write_recording(path, profile, error);
     owned(output) output = profile ? output_open_view(path, error) : NULL;
     if (!output)
         return false;
     FILE *out = output_stream(output);
-    owned(calltree) tree = calltree_new(profile, options);
-    folded_write(out, tree);
+    struct calltree_options in_time = {WEIGH_VALUE, .keeps_leaves = true};
+    owned(calltree) tree =
+        format == FORMAT_PPROF
+            ? NULL
+            : calltree_new(profile, format == FORMAT_FOLDED ? folding : &in_time);
+    if (format == FORMAT_PPROF)
+        write_pprof(out, profile);
+    else
+        (format == FORMAT_FOLDED ? folded_write : timelines[format])(out, tree);
     return output_finish(output, error);
 }
 
-static bool check_format(const char *format, GError **error)
+static bool choose_format(const char *name, int *format, GError **error)
 {
-    int choice = 0;
-    return format ? cli_choose("-f", format, (const char *[]){"folded", NULL}, &choice, error)
-                  : fail(error, "-f is needed, as in '-f folded'");
+    static const char *const names[] = {"folded",  "pprof",  "wick", "speedscope",
+                                        "firefox", "chrome", NULL};
+    return name ? cli_choose("-f", name, names, format, error)
+                : fail(error, "-f is needed, as in '-f folded'");
 }
 
 static int run(char **argv)
 {
     g_autofree char *format = NULL, *output = NULL, *weight = NULL;
     gboolean has_pid = false, has_tid = false, marks_kernel = false, marks_jit = false,
-             marks_all = false;
+             marks_all = false, has_addresses = false;
     const GOptionEntry options[] = {
-        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format, "The format to write: folded", "FORMAT"},
+        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format,
+         "folded, pprof, speedscope, firefox, chrome or wick", "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to this file, not to stdout",
          "OUT"},
         {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight,
@@ -38,6 +86,8 @@ static int run(char **argv)
         {"kernel", 0, 0, G_OPTION_ARG_NONE, &marks_kernel, "Add _[k] to kernel functions", NULL},
         {"jit", 0, 0, G_OPTION_ARG_NONE, &marks_jit, "Add _[j] to generated code", NULL},
         {"all", 0, 0, G_OPTION_ARG_NONE, &marks_all, "Both --kernel and --jit", NULL},
+        {"addrs", 0, 0, G_OPTION_ARG_NONE, &has_addresses,
+         "Add addresses to code that is known only by its file", NULL},
         G_OPTION_ENTRY_NULL,
     };
     static const char *const weighings[] = {
@@ -46,31 +96,34 @@ static int run(char **argv)
     g_autoptr(GError) error = NULL;
     auto_input input;
     input_init(&input);
-    int weighing = 0;
+    int weighing = 0, chosen = 0;
     if (!cli_parse(&export_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands,
                    &error) ||
-        !check_format(format, &error) ||
+        !choose_format(format, &chosen, &error) ||
         !cli_choose("--weight", weight, weighings, &weighing, &error) ||
         !input_finish(&input, &operands, &error))
         return cli_misused(&export_command, error);
 
     struct calltree_options folding = {
         .weighing = (enum weighing)weighing,
+        .shows_addresses = has_addresses,
         .thread_label = has_tid ? LABEL_NAME_PID_TID : (has_pid ? LABEL_NAME_PID : LABEL_NAME),
         .suffixes = {[NODE_KERNEL] = marks_kernel || marks_all ? "_[k]" : NULL,
                      [NODE_GENERATED] = marks_jit || marks_all ? "_[j]" : NULL},
     };
-    return export(&input, output ? output : "-", &folding, &error)
+    input.keeps_events = chosen == FORMAT_WICK;
+    return export(&input, (enum format)chosen, output ? output : "-", &folding, &error)
                ? EXIT_SUCCESS
                : cli_fail(error, STATUS_FAILURE);
 }
 
 const struct cli_command export_command = {
     .name = "export",
-    .operands = "-f FORMAT [FILE]",
+    .operands = "-f FORMAT [FILE]...",
     .summary = "Write a recording in another tool's format",
     .examples = "Examples:\n"
                 "  wick export -f folded > stacks.folded\n"
-                "  wick export -f folded --tid --kernel test.wick\n",
+                "  wick export -f pprof -o cpu.pb.gz test.wick\n"
+                "  wick export -f firefox -o profile.json perf.data\n",
     .run = run,
 };

@@ -146,8 +146,9 @@ static int run(char **argv)
                    : cli_misused(&flame_command, error);
     if (!input_finish(&input, &operands, &error))
         return cli_misused(&flame_command, error);
+    static char *only_stdin[] = {"-", NULL};
     if (!operands.words[0] && input_is_on_stdin())
-        input.path = "-";
+        input.paths = only_stdin;
     input.keeps_events = picture_is_page(picture);
     input.debug_directories = g_steal_pointer(&target.debug_directories);
     input.filters.filter.event = g_steal_pointer(&target.event);

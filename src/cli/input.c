@@ -1,11 +1,12 @@
 #include "cli/input.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 
-#include "formats/folded.h"
+#include "formats/import.h"
 #include "process/tasks.h"
-#include "profile/recording.h"
+#include "profile/merge.h"
 #include "views/text.h"
 
 void input_init(struct input *input)
@@ -24,9 +25,7 @@ bool input_finish(struct input *input, const struct operands *operands, GError *
 {
     if (operands->after_dashes)
         return fail(error, "this command reads a file and runs nothing");
-    if (operands->words[0] && operands->words[1])
-        return fail(error, "one file at a time: '%s' is one too many", operands->words[1]);
-    input->path = operands->words[0] ? operands->words[0] : DEFAULT_RECORDING;
+    input->paths = operands->words[0] ? operands->words : NULL;
     return filters_finish(&input->filters, error);
 }
 
@@ -59,19 +58,6 @@ bool input_is_on_stdin(void)
                                             : access(DEFAULT_RECORDING, F_OK) != 0);
 }
 
-static struct profile *read_any(FILE *file, GError **error)
-{
-    int first = getc(file);
-    if (first == EOF) {
-        ferror(file) ? fail_errno(error, "cannot read") : fail(error, "the file is empty");
-        return NULL;
-    }
-    if (ungetc(first, file) == RECORDING_FIRST_BYTE)
-        return recording_read(file, error);
-    owned(text_lines) lines = text_lines_new(file);
-    return folded_read(lines, error);
-}
-
 static void complete(const struct input *input, const char *name, struct profile *profile)
 {
     if (profile->damaged_bytes)
@@ -80,8 +66,8 @@ static void complete(const struct input *input, const char *name, struct profile
     else if (!profile->facts.is_finished)
         cli_say("%s: the recording is unfinished: its recorder is still running or was killed",
                 name);
-    guint known_notes = profile->is_aggregate ? 0 : profile->notes->len;
-    if (!profile->is_aggregate) {
+    guint known_notes = profile->is_imported ? 0 : profile->notes->len;
+    if (!profile->is_imported || (!profile->hides_cuts && g_getenv("DEBUGINFOD_URLS"))) {
         owned(late_names) names = late_names_new(input->debug_directories);
         naming_complete(names, profile, false);
     }
@@ -98,7 +84,13 @@ bool input_filter(const struct input *input, struct profile *profile, GError **e
             if (g_strcmp0(profile_string(profile, profile_event(profile, id)->name),
                           input->favourite_event) == 0)
                 filter.event = (char *)input->favourite_event;
-        cli_say("showing the event %s; 'wick info' lists the others, for --event", filter.event);
+        g_autoptr(GString) others = g_string_new(NULL);
+        for (u32 id = 1; id < profile->events.count; id++) {
+            const char *name = profile_string(profile, profile_event(profile, id)->name);
+            if (name != filter.event)
+                g_string_append_printf(others, "%s%s", others->len ? ", " : "", name);
+        }
+        cli_say("showing the event %s; --event can also choose %s", filter.event, others->str);
     }
     if (!filter_check(&filter, profile, error))
         return false;
@@ -109,21 +101,40 @@ bool input_filter(const struct input *input, struct profile *profile, GError **e
     return true;
 }
 
-struct profile *input_load(const struct input *input, GError **error)
+static const char *name_of(const char *path)
 {
-    const char *path = input->path;
-    bool is_stdin = g_str_equal(path, "-");
-    const char *name = is_stdin ? "stdin" : path;
-    g_autoptr(FILE) file = is_stdin ? NULL : fopen(path, "re");
-    if (!is_stdin && !file) {
+    return g_str_equal(path, "-") ? "stdin" : path;
+}
+
+static struct profile *load_one(const struct input *input, const char *path, GError **error)
+{
+    auto_close int fd =
+        g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
         fail_errno(error, "cannot open %s", path);
         return NULL;
     }
-    owned(profile) profile = read_any(is_stdin ? stdin : file, error);
-    if (profile)
-        complete(input, name, profile);
+    struct profile *profile =
+        import_any(fd, &(struct debug_options){input->debug_directories}, error);
+    profile ? complete(input, name_of(path), profile)
+            : g_prefix_error(error, "%s: ", name_of(path));
+    return profile;
+}
+
+struct profile *input_load(const struct input *input, GError **error)
+{
+    char **paths = input->paths ? input->paths : (char *[]){DEFAULT_RECORDING, NULL};
+    g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
+    for (char **path = paths; *path; path++) {
+        struct profile *profile = load_one(input, *path, error);
+        if (!profile)
+            return NULL;
+        g_ptr_array_add(profiles, profile);
+    }
+    owned(profile) profile = profiles_merge(profiles, error);
     if (profile && input_filter(input, profile, error))
         return g_steal_pointer(&profile);
-    g_prefix_error(error, "%s: ", name);
+    if (!paths[1])
+        g_prefix_error(error, "%s: ", name_of(*paths));
     return NULL;
 }

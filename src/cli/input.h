@@ -7,7 +7,7 @@
 #define DEFAULT_RECORDING "profile.wick"
 
 struct input {
-    const char *path;            /* borrowed from the operands */
+    char **paths;                /* borrowed from the operands; NULL for the default */
     bool keeps_events;           /* all of them, unless --event chooses; else the first is chosen */
     const char *favourite_event; /* that is chosen in place of the first, if it is there */
     char **debug_directories;
@@ -23,13 +23,14 @@ void input_clear(struct input *input);
 /* For a list of option tables. */
 #define INPUT_OPTIONS(input) (input).filters.options, (input).options
 
-/* Checks the filters, and takes the one file that the operands name, or the default. */
+/* Checks the filters, and takes the files that the operands name. */
 bool input_finish(struct input *input, const struct operands *operands, GError **error);
 
 /* Whether the user has led a file or another command's output into stdin. */
 bool input_is_on_stdin(void);
 
-/* Reads the profile, names it as well as can be done here, filters it, and says what is amiss. */
+/* Reads the files, names them as well as can be done here, merges and filters them, and says what
+ * is amiss. */
 struct profile *input_load(const struct input *input, GError **error);
 
 /* Filters a profile that came another way. */

@@ -20,13 +20,15 @@
 enum {
     TICKS_BEFORE_STATUS = 3,
     TICKS_PER_FLUSH = 8,
-    THREADS_KEPT = 4096, /* in memory, where the samples are not */
+    STACKS_KEPT = 1 << 18, /* from one period to the next */
+    THREADS_KEPT = 4096,   /* in memory, where the samples are not */
 };
 
 struct recorder {
     const struct target *target;
     struct recorded *result;
     const struct onlooker *onlooker;
+    const struct period_options *period_options;
     bool keeps_samples;
 
     struct selection selection;
@@ -36,10 +38,12 @@ struct recorder {
     struct pipeline *pipeline;
     struct sampler *sampler;
     struct recording_writer *writer;
+    struct periods *periods;
     struct status *status;
     struct late_names *late_names;
 
     guint counted, flushed; /* of the profile's samples */
+    bool has_failed;        /* to write */
     bool has_ended;         /* the command or the vigil has */
 };
 
@@ -55,6 +59,7 @@ static void recorder_clear(struct recorder *recorder)
     g_clear_pointer(&recorder->status, status_free);
     g_clear_pointer(&recorder->late_names, late_names_free);
     g_clear_pointer(&recorder->writer, recording_writer_free);
+    g_clear_pointer(&recorder->periods, periods_free);
     g_clear_pointer(&recorder->sampler, sampler_free);
     g_clear_pointer(&recorder->pipeline, pipeline_free);
     g_clear_pointer(&recorder->output, output_free);
@@ -74,12 +79,14 @@ static bool prepare(struct recorder *recorder, const char *path, GError **error)
 {
     const struct target *target = recorder->target;
     struct selection *selection = &recorder->selection;
-    struct command_options launch = {target->argv, target->user, g_str_equal(path, "-")};
+    struct command_options launch = {target->argv, target->user, g_strcmp0(path, "-") == 0};
     if (launch.sends_stdout_to_stderr && isatty(STDOUT_FILENO))
         return fail(error, "a recording is not text: send stdout to a file or a pipe");
     /* Opening a FIFO can wait, so it comes before signals are blocked. */
     if (!target_select(target, selection, error) ||
-        !(recorder->output = output_open(path, OUTPUT_RECORDING, error)))
+        (path && !(recorder->output = output_open(path, OUTPUT_RECORDING, error))) ||
+        (recorder->period_options && recorder->period_options->path &&
+         !output_check(recorder->period_options->path, error)))
         return false;
     if (!target->argv)
         return (recorder->vigil = vigil_new(selection, error));
@@ -118,6 +125,8 @@ static void give_up_writing(struct recorder *recorder, const GError *error)
     status_hide(recorder->status);
     cli_fail(error, recorder->result->failure);
     g_clear_pointer(&recorder->writer, recording_writer_free);
+    g_clear_pointer(&recorder->periods, periods_free);
+    recorder->has_failed = true;
 }
 
 static void take_stock(struct recorder *recorder, bool is_thorough)
@@ -132,6 +141,30 @@ static void take_stock(struct recorder *recorder, bool is_thorough)
     recorder->counted = profile->samples->len;
 }
 
+/* Days of samples have ever new stacks. Only an engine that times waits, or holds threads, keeps
+ * their ids. */
+static void flush_periods(struct recorder *recorder)
+{
+    struct profile *profile = recorder->result->profile;
+    g_autoptr(GError) error = NULL;
+    if (!periods_flush(recorder->periods, recorder->flushed, &error)) {
+        give_up_writing(recorder, error);
+        return;
+    }
+    struct pusher *pusher = recorder->period_options->pusher;
+    for (char *news; pusher && (news = pusher_take_news(pusher)); g_free(news)) {
+        status_hide(recorder->status);
+        cli_say("%s", news);
+    }
+    if (periods_have_turned(recorder->periods) && profile->stacks.count > STACKS_KEPT &&
+        !recorder->writer && !profile->facts.is_finished &&
+        recorder->sampler->engine->kind == &bpf_engine &&
+        !recorder->target->trigger->covers_waiting) {
+        pipeline_drop_stacks(recorder->pipeline);
+        quality_drop_stacks(recorder->result->quality);
+    }
+}
+
 static void flush(struct recorder *recorder)
 {
     struct profile *profile = recorder->result->profile;
@@ -141,11 +174,13 @@ static void flush(struct recorder *recorder)
         g_prefix_error(&error, "%s: ", output_name(recorder->output));
         give_up_writing(recorder, error);
     }
+    if (recorder->periods)
+        flush_periods(recorder);
     if (!recorder->keeps_samples)
         g_array_set_size(profile->samples, recorder->counted = 0);
-    if (!recorder->keeps_samples && !recorder->onlooker && recorder->writer &&
-        profile->threads.count > THREADS_KEPT) {
-        recording_drop_threads(recorder->writer, profile);
+    if (!recorder->keeps_samples && !recorder->onlooker && profile->threads.count > THREADS_KEPT) {
+        if (recorder->writer)
+            recording_drop_threads(recorder->writer, profile);
         pipeline_drop_threads(recorder->pipeline);
     }
     recorder->flushed = recorder->counted;
@@ -249,7 +284,7 @@ static void run(struct recorder *recorder)
     struct engine *engine = recorder->sampler->engine;
     auto_close int inputs = watch_inputs(recorder);
     u64 began = clock_now(), tick = 0, flushed_tick = 0;
-    for (u64 timeout; (recorder->writer || recorder->keeps_samples) &&
+    for (u64 timeout; (!recorder->has_failed || recorder->keeps_samples) &&
                       (timeout = sampler_follow_schedule(recorder->sampler));) {
         u64 now = clock_now(), next = began + (tick + 1) * TICK;
         timeout = MIN(timeout, locator_patience(pipeline_locator(recorder->pipeline)));
@@ -265,7 +300,9 @@ static void run(struct recorder *recorder)
         if (recorder->vigil && vigil_is_over(recorder->vigil))
             return;
         tick = (now - began) / TICK;
-        bool flushes = tick - flushed_tick >= TICKS_PER_FLUSH;
+        u64 period = recorder->periods ? recorder->period_options->length : G_MAXUINT64;
+        bool flushes = tick - flushed_tick >= TICKS_PER_FLUSH ||
+                       tick * TICK / period > flushed_tick * TICK / period;
         flushed_tick = flushes ? tick : flushed_tick;
         do_chores(recorder, tick, flushes);
     }
@@ -306,7 +343,7 @@ static void finish(struct recorder *recorder)
     if (!recorder->target->is_quiet)
         summary_write(stderr, result->profile, result->quality);
     sampler_summarise(recorder->sampler);
-    result->is_written = recorder->writer;
+    result->is_written = !recorder->has_failed;
     result->status = recorder->command ? command_end(recorder->command).status : EXIT_SUCCESS;
     if (!recorder->has_ended)
         result->running = g_steal_pointer(&recorder->command);
@@ -320,6 +357,7 @@ struct recorded record_target(const struct target *target, const struct record_p
     struct recorder recorder = {.target = target,
                                 .result = &result,
                                 .onlooker = plan->onlooker,
+                                .period_options = plan->periods,
                                 .keeps_samples = view,
                                 .status = status_new()};
     g_autoptr(GError) error = NULL;
@@ -334,10 +372,10 @@ struct recorded record_target(const struct target *target, const struct record_p
     let_go_of(STDIN_FILENO);
     if (!view || !output_may_be_stdout(view))
         let_go_of(STDOUT_FILENO);
-    int fd = output_begin(recorder.output, &error);
-    if (fd >= 0)
-        recorder.writer = recording_writer_new(fd);
-    else
+    int fd = recorder.output ? output_begin(recorder.output, &error) : -1;
+    recorder.writer = fd >= 0 ? recording_writer_new(fd) : NULL;
+    recorder.periods = plan->periods ? periods_new(result.profile, plan->periods) : NULL;
+    if (error)
         give_up_writing(&recorder, error);
     flush(&recorder);
     g_thread_join(g_thread_new("wick-record", run_and_stop, &recorder));

@@ -3,6 +3,7 @@
 
 #include "cli/target.h"
 #include "profile/quality.h"
+#include "sinks/periods.h"
 
 struct recorded {
     /* NULL if nothing was recorded. The samples are there only for a view. */
@@ -38,9 +39,10 @@ struct onlooker {
 void recorder_checkpoint(struct recorder *recorder);
 
 struct record_plan {
-    const char *path;
-    const char *view;                /* the file that the caller will draw, or NULL */
-    const struct onlooker *onlooker; /* or NULL */
+    const char *path;                     /* or NULL */
+    const char *view;                     /* the file that the caller will draw, or NULL */
+    const struct onlooker *onlooker;      /* or NULL */
+    const struct period_options *periods; /* or NULL */
 };
 
 /* It prints its own errors. */

@@ -59,12 +59,13 @@ static bool write_report(FILE *out, struct profile *profile, const struct input 
                          const struct request *request, GError **error)
 {
     const struct report_options *options = &request->options;
-    if ((request->source || request->assembly) && profile->is_aggregate)
-        return fail(error, "--source and --asm need a recording: folded stacks have only names");
+    if (request->assembly && profile->is_aggregate)
+        return fail(error, "--asm needs a recording: this file has only names");
     if (request->source)
         return source_write(out, profile, request->source, options, error);
-    if (request->grouping && profile->is_aggregate)
-        return fail(error, "--by %s needs a recording: folded stacks have only names", request->by);
+    if (request->grouping && profile->is_aggregate && profile->threads.count == 1 &&
+        !profile_module(profile, 1)->path)
+        return fail(error, "--by %s needs a recording: this file has only names", request->by);
 
     owned(quality) quality = quality_of(profile);
     g_autofree char *headline = summary_headline(profile, quality);

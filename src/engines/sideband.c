@@ -93,9 +93,9 @@ static bool take_record(void *context, struct bytes record)
 {
     struct sideband *sideband = context;
     struct change change;
-    if (perf_record_parse_change(record, &change))
+    memcpy(&sideband->last_record_time, record.data + record.size - sizeof(u64), sizeof(u64));
+    if (perf_record_parse_change(record, sideband->last_record_time, &change))
         processes_queue(sideband->processes, &change);
-    sideband->last_record_time = change.time;
     return true;
 }
 

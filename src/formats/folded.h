@@ -6,5 +6,8 @@
 
 void folded_write(FILE *out, const struct calltree *tree);
 
-/* Gives an aggregate profile. Lines of another form are skipped with a note, if they are few. */
-struct profile *folded_read(struct text_lines *lines, GError **error);
+/*
+ * Gives an aggregate profile. If each of `first_lines` has two counts, they are the events "after"
+ * and "before", in that order.
+ */
+struct profile *folded_read(struct text_lines *lines, char **first_lines, GError **error);

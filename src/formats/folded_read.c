@@ -4,9 +4,7 @@
  */
 #include "formats/folded.h"
 
-enum {
-    FRACTION_SCALE = 1000000
-};
+#include "formats/foreign.h"
 
 struct level {
     size_t end; /* of its frame in the last line */
@@ -15,12 +13,12 @@ struct level {
 
 struct reader {
     struct profile *profile;
-    struct intern frames; /* as they are spelled in the text */
-    GArray *locations;    /* of each of those */
+    struct text_lines *lines;
+    struct spellings spellings;
     GString *last;
     GArray *levels;
     u64 total;
-    u64 bad_lines, first_bad_line;
+    bool has_two_columns;
 };
 
 struct count {
@@ -61,31 +59,10 @@ static enum module_kind take_annotation(char *name)
                                      : MODULE_INLINED;
 }
 
-static u32 add_location(struct profile *profile, const char *spelling)
+static u32 parse_frame(struct profile *profile, char *name)
 {
-    static const char cut[] = "[truncated: ";
-    g_autofree char *name = g_strdup(spelling);
-    bool is_cut = g_str_has_prefix(name, cut) && g_str_has_suffix(name, "]");
-    if (is_cut || g_str_equal(name, "[sleeping]") || g_str_equal(name, "[waiting for a CPU]")) {
-        name[strlen(name) - 1] = '\0';
-        return is_cut ? profile_add_cut(profile, name + strlen(cut))
-                      : profile_add_wait(profile, name + 1);
-    }
-    u32 module = profile_add_module(profile, (struct module){take_annotation(name)});
-    u32 location =
-        profile_add_location(profile, (struct location){profile->locations.count, module, 0});
-    profile_name_function(profile, location, name);
-    return location;
-}
-
-static u32 find_location(struct reader *reader, const char *text, size_t length)
-{
-    u32 id = intern_add_string(&reader->frames, text, length);
-    if (id == reader->locations->len) {
-        u32 location = add_location(reader->profile, intern_string(&reader->frames, id));
-        g_array_append_val(reader->locations, location);
-    }
-    return g_array_index(reader->locations, u32, id);
+    enum module_kind kind = take_annotation(name);
+    return foreign_add_location(profile, (struct foreign_frame){name, kind});
 }
 
 static size_t common_length(const char *one, const char *other, size_t limit)
@@ -118,7 +95,8 @@ static u32 find_stack(struct reader *reader, const char *text, size_t length)
         size_t size = (size_t)((const char *)rawmemchr(frame, ';') - frame);
         if (size)
             level.stack = profile_add_stack(
-                reader->profile, (struct stack){level.stack, find_location(reader, frame, size)});
+                reader->profile,
+                (struct stack){level.stack, spellings_find(&reader->spellings, frame, size)});
         level.end += size + 1;
         g_array_index(levels, struct level, depth++) = level;
     }
@@ -145,83 +123,74 @@ static bool weigh(struct reader *reader, struct count count, u64 *weight, GError
            fail(error, "the counts add up to more than %llu", G_MAXINT64 / profile->weight_scale);
 }
 
-static bool read_line(struct reader *reader, struct text_line line, GError **error)
+static bool is_comment(const char *text)
 {
-    struct count count;
-    if (!line.length || (line.text[0] == '#' && !memchr(line.text, ';', line.length)))
-        return true;
-    if (!split_count(line.text, &line.length, &count)) {
-        reader->first_bad_line = reader->bad_lines++ ? reader->first_bad_line : line.number;
-        return true;
-    }
-    struct sample sample = {.event = 1};
+    return !*text || (*text == '#' && !strchr(text, ';'));
+}
+
+static bool add_sample(struct reader *reader, u32 stack, u32 event, struct count count,
+                       GError **error)
+{
+    struct sample sample = {.stack = stack, .event = event};
     if (!weigh(reader, count, &sample.weight, error))
         return false;
-    if (line.length)
-        line.text[line.length++] = ';';
-    sample.stack = find_stack(reader, line.text, line.length);
     g_array_append_val(reader->profile->samples, sample);
     return true;
 }
 
-static const char *leaf_name(const struct profile *profile, const struct sample *sample)
+static bool read_line(struct reader *reader, struct text_line line, GError **error)
 {
-    u32 frame = profile_frame_of(profile, profile_stack(profile, sample->stack)->location);
-    return profile_string(profile, profile_frame(profile, frame)->name);
+    struct count count, before;
+    if (is_comment(line.text))
+        return true;
+    if (!split_count(line.text, &line.length, &count) ||
+        (reader->has_two_columns && !split_count(line.text, &line.length, &before))) {
+        text_lines_reject(reader->lines, line.number,
+                          reader->has_two_columns ? "does not end in two counts"
+                                                  : "does not end in a count");
+        return true;
+    }
+    if (line.length)
+        line.text[line.length++] = ';';
+    u32 stack = find_stack(reader, line.text, line.length);
+    return add_sample(reader, stack, 1, count, error) &&
+           (!reader->has_two_columns || add_sample(reader, stack, 2, before, error));
 }
 
-/* Two counts on every line are those of two profiles. The first has been taken for part of a name.
- */
-static bool has_two_columns(const struct profile *profile)
+/* On one line alone, the first may be the end of a name. */
+static bool has_two_columns(char **lines)
 {
-    struct count count;
-    for (guint i = 0; i < profile->samples->len; i++) {
-        const char *name = leaf_name(profile, profile_sample(profile, i));
-        size_t length = strlen(name);
-        if (!split_count(name, &length, &count) || !length)
+    guint seen = 0;
+    for (struct count count; *lines; lines++) {
+        size_t length = strlen(*lines);
+        if (is_comment(*lines))
+            continue;
+        if (!split_count(*lines, &length, &count) || !split_count(*lines, &length, &count) ||
+            !length)
             return false;
+        seen++;
     }
-    return profile->samples->len > 1;
+    return seen > 1;
 }
 
-static bool check_form(const struct reader *reader, GError **error)
+struct profile *folded_read(struct text_lines *lines, char **first_lines, GError **error)
 {
-    struct profile *profile = reader->profile;
-    if (reader->bad_lines &&
-        reader->bad_lines >= profile->samples->len + (profile->samples->len == 1))
-        return fail(
-            error, "not a wick recording, and not folded stacks: line %llu does not end in a count",
-            reader->first_bad_line);
-    if (has_two_columns(profile))
-        return fail(error, "every line has two counts, as for a differential graph: give the two "
-                           "profiles to 'wick diff'");
-    if (reader->bad_lines) {
-        g_autofree char *note = g_strdup_printf(
-            "line %llu does not end in a count, and was skipped (lines skipped in all: %llu)",
-            reader->first_bad_line, reader->bad_lines);
-        profile_add_note(profile, note);
-    }
-    return true;
-}
-
-struct profile *folded_read(struct text_lines *lines, GError **error)
-{
-    owned(profile) profile = profile_new();
-    profile->is_aggregate = profile->facts.is_finished = true;
-    u32 samples = profile_add_string(profile, "samples");
-    profile_add_event(profile, (struct event){samples, samples});
-
-    g_autoptr(GArray) locations = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1);
+    owned(profile) profile = foreign_profile_new("folded stacks");
+    profile->is_aggregate = true;
     g_autoptr(GArray) levels =
         g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){0}, 1);
     g_autoptr(GString) last = g_string_new(NULL);
-    struct reader reader = {profile, .locations = locations, .last = last, .levels = levels};
-    intern_init_strings(&reader.frames);
+    struct reader reader = {profile, lines, .last = last, levels,
+                            .has_two_columns = has_two_columns(first_lines)};
+    foreign_add_event(profile, reader.has_two_columns ? "after" : "samples", "samples");
+    if (reader.has_two_columns)
+        foreign_add_event(profile, "before", "samples");
+    spellings_init(&reader.spellings, profile, parse_frame);
     g_autoptr(GError) failure = NULL;
     for (struct text_line line; !failure && text_lines_next(lines, &line, &failure);)
         read_line(&reader, line, &failure);
-    intern_clear(&reader.frames);
-    if (!failure && check_form(&reader, &failure))
+    spellings_clear(&reader.spellings);
+    if (!failure)
         return g_steal_pointer(&profile);
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;

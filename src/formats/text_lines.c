@@ -2,13 +2,16 @@
 
 #include <errno.h>
 
+#define MARK "\xef\xbb\xbf"
+
 enum {
     BLOCK = 256 << 10,
     LINE_MAX_MIB = 64,
+    PEEKED = 500,
 };
 
 struct text_lines {
-    FILE *file;
+    struct source *source;
     GIConv from_utf16; /* or NULL */
     GString *raw;      /* the UTF-16 that is not yet converted */
     GString *text;
@@ -16,11 +19,13 @@ struct text_lines {
     size_t searched; /* up to where that is known to have no end */
     u64 number;
     bool has_begun, has_ended;
+    u64 rejected, first_rejected;
+    const char *fault; /* of that one */
 };
 
-struct text_lines *text_lines_new(FILE *file)
+struct text_lines *text_lines_new(struct source *source)
 {
-    struct text_lines lines = {file, NULL, g_string_new(NULL), g_string_new(NULL)};
+    struct text_lines lines = {source, NULL, g_string_new(NULL), g_string_new(NULL)};
     return g_memdup2(&lines, sizeof lines);
 }
 
@@ -62,10 +67,11 @@ static bool read_block(struct text_lines *lines, GError **error)
 
     GString *into = lines->from_utf16 ? lines->raw : lines->text;
     size_t start = into->len,
-           size = fread(g_string_set_size(into, start + BLOCK)->str + start, 1, BLOCK, lines->file);
+           size = source_read(lines->source, g_string_set_size(into, start + BLOCK)->str + start,
+                              BLOCK);
     g_string_truncate(into, start + size);
-    if (ferror(lines->file))
-        return fail_errno(error, "cannot read");
+    if (!source_check(lines->source, error))
+        return false;
     lines->has_ended = size < BLOCK;
     if (!lines->has_begun &&
         (g_str_has_prefix(into->str, "\xff\xfe") || g_str_has_prefix(into->str, "\xfe\xff"))) {
@@ -82,6 +88,21 @@ static bool read_block(struct text_lines *lines, GError **error)
                 "not a wick recording, and not text in UTF-8 or in UTF-16 with a byte-order mark");
 }
 
+GStrv text_lines_peek(struct text_lines *lines, GError **error)
+{
+    if (!read_block(lines, error))
+        return NULL;
+    const char *start =
+        lines->text->str + (g_str_has_prefix(lines->text->str, MARK) ? strlen(MARK) : 0);
+    GStrv first = g_strsplit(start, "\n", PEEKED);
+    guint count = g_strv_length(first);
+    if (count > 1 && (count == PEEKED || !lines->has_ended))
+        g_clear_pointer(&first[count - 1], g_free);
+    for (char **line = first; *line; line++)
+        g_strchomp(*line);
+    return first;
+}
+
 bool text_lines_next(struct text_lines *lines, struct text_line *line, GError **error)
 {
     GString *text = lines->text;
@@ -90,20 +111,46 @@ bool text_lines_next(struct text_lines *lines, struct text_line *line, GError **
            !lines->has_ended)
         if (!read_block(lines, error))
             return false;
-    if (lines->next >= text->len)
+    /* What was unpacked before the damage may stop in the middle of a count. */
+    if (lines->next >= text->len || (!end && source_is_cut(lines->source)))
         return false;
 
     char *start = text->str + lines->next;
+    bool is_unended = !end;
     end = end ? end : text->str + text->len;
     lines->next = lines->searched = MIN((size_t)(end - text->str) + 1, text->len);
     /* Files that were joined have a mark at the start of each. */
-    if (strncmp(start, "\xef\xbb\xbf", 3) == 0)
-        start += 3;
-    while (start < end && g_ascii_isspace(*start))
+    if (*start == *MARK && g_str_has_prefix(start, MARK))
+        start += strlen(MARK);
+    const char *margin = start;
+    while (start < end && (*start == ' ' || *start == '\t'))
         start++;
     while (start < end && g_ascii_isspace(end[-1]))
         end--;
     *end = '\0';
-    *line = (struct text_line){start, (size_t)(end - start), ++lines->number};
+    *line = (struct text_line){start, (size_t)(end - start), ++lines->number,
+                               (size_t)(start - margin), is_unended};
+    return true;
+}
+
+void text_lines_reject(struct text_lines *lines, u64 number, const char *fault)
+{
+    if (!lines->rejected++)
+        lines->first_rejected = number, lines->fault = fault;
+}
+
+bool text_lines_report(const struct text_lines *lines, struct profile *profile, GError **error)
+{
+    guint count = profile->samples->len;
+    if (!lines->rejected)
+        return true;
+    if (lines->rejected >= count + (count == 1))
+        return fail(error, "not a profile that wick knows: taken for %s, its line %llu %s",
+                    profile_string(profile, profile->facts.engine), lines->first_rejected,
+                    lines->fault);
+    g_autofree char *note =
+        g_strdup_printf("line %llu %s, and was skipped (lines skipped in all: %llu)",
+                        lines->first_rejected, lines->fault, lines->rejected);
+    profile_add_note(profile, note);
     return true;
 }

@@ -110,7 +110,7 @@ static const struct site *find_site(struct locator *locator, const struct proces
     if (!mapping)
         return NULL;
     if (mapping->state == MAPPING_UNOPENED)
-        binaries_open(locator->binaries, process->pid, mapping, locator->notes);
+        binaries_open(locator->binaries, process_live_pid(process), mapping, locator->notes);
     struct position at = {(frame & FRAME_ADDRESS_MASK) - mapping->bias, !(frame & FRAME_EXACT)};
     if (mapping->trampolines)
         return code_site(trampolines_code(mapping->trampolines, process->pid), at);
@@ -184,14 +184,17 @@ void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, void 
     locator->kernel_context = context;
 }
 
+void locator_set_kernel_base(struct locator *locator, u64 base)
+{
+    locator->core =
+        (struct kernel_part){add_module(locator->profile, MODULE_KERNEL, "[kernel]", NULL), base};
+}
+
 bool locator_is_kernel_hidden(struct locator *locator)
 {
-    struct kernel_part *core = &locator->core;
-    if (!core->module) {
-        core->base = kallsyms_base();
-        core->module = add_module(locator->profile, MODULE_KERNEL, "[kernel]", NULL);
-    }
-    return !core->base;
+    if (!locator->core.module)
+        locator_set_kernel_base(locator, kallsyms_base());
+    return !locator->core.base;
 }
 
 u32 locator_kernel_location(struct locator *locator, u64 address)

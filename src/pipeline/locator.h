@@ -39,6 +39,9 @@ u32 locator_user_location(struct locator *locator, const struct process *process
 typedef const char *kernel_namer(void *context, u64 address);
 void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, void *context);
 
+/* For another kernel than the running one. 0 hides it. */
+void locator_set_kernel_base(struct locator *locator, u64 base);
+
 /* If kptr_restrict hides the kernel's addresses, they all have the same location. */
 bool locator_is_kernel_hidden(struct locator *locator);
 u32 locator_kernel_location(struct locator *locator, u64 address);

@@ -35,7 +35,7 @@ static const struct site *resolve(void *context, u64 frame)
 static size_t read_memory(const void *context, u64 address, void *buffer, size_t size)
 {
     const struct pipeline *pipeline = context;
-    return process_read_memory(pipeline->process->pid, address, buffer, size);
+    return process_read_memory(process_live_pid(pipeline->process), address, buffer, size);
 }
 
 struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_options *options)
@@ -87,6 +87,11 @@ void pipeline_begin(struct pipeline *pipeline, const char *event, const char *un
     struct event entry = {.name = profile_add_string(profile, event)};
     entry.unit = profile_add_string(profile, unit);
     pipeline->event = profile_add_event(profile, entry);
+    pipeline_set_start(pipeline, time);
+}
+
+void pipeline_set_start(struct pipeline *pipeline, u64 time)
+{
     pipeline->start_time = time;
 }
 
@@ -119,6 +124,7 @@ const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct proce
     struct walk *walk = &pipeline->walk;
     pipeline->process = process;
     walk->has_generated_code = process->has_generated_code;
+    walk->only_frame_pointers = pipeline->options.only_frame_pointers || stack->is_foreign;
     pipeline->kept_levels = 0;
     if (!stack->snapshot) {
         if (!walk_new_frames(pipeline, stack))
@@ -157,9 +163,18 @@ static u32 find_thread(struct pipeline *pipeline, const struct task_label *task)
 
 void pipeline_drop_threads(struct pipeline *pipeline)
 {
+    intern_clear(&pipeline->profile->threads);
+    intern_init(&pipeline->profile->threads, sizeof(struct thread));
     intern_clear(&pipeline->labels);
     intern_init(&pipeline->labels, sizeof(struct task_label));
     g_array_set_size(pipeline->threads, 1);
+}
+
+void pipeline_drop_stacks(struct pipeline *pipeline)
+{
+    pairs_clear(&pipeline->profile->stacks);
+    pairs_init(&pipeline->profile->stacks);
+    g_array_set_size(pipeline->levels, pipeline->depth = 0);
 }
 
 static struct level innermost(const struct pipeline *pipeline)
@@ -255,7 +270,7 @@ void pipeline_store(struct pipeline *pipeline, const struct task_label *task,
                                          ? sample->stack
                                          : add_wait(pipeline, sample->stack, sample->activity),
                             .thread = find_thread(pipeline, task),
-                            .event = pipeline->event,
+                            .event = sample->event ? sample->event : pipeline->event,
                             .flags = sample->is_walked_in_kernel ? SAMPLE_WALKED_IN_KERNEL : 0};
     g_array_append_val(pipeline->profile->samples, stored);
 }

@@ -17,6 +17,7 @@ struct raw_stack {
     enum cut cut; /* why the frames end or, with a snapshot, what it means if that is too short */
     const struct snapshot *snapshot;
     const struct rule_state *last; /* the state at the last frame, if the walk can go on from it */
+    bool is_foreign;               /* the frames are another tool's, which has used no tables */
 };
 
 struct kernel_stack {
@@ -38,6 +39,7 @@ struct raw_sample {
     u32 stack;
     enum activity activity;
     bool is_walked_in_kernel;
+    u32 event; /* or 0 for that of pipeline_begin() */
 };
 
 /* Borrows `profile`. */
@@ -50,6 +52,8 @@ struct locator *pipeline_locator(struct pipeline *pipeline);
 
 /* Sets what the samples are of, and the time from which theirs count. */
 void pipeline_begin(struct pipeline *pipeline, const char *event, const char *unit, u64 time);
+
+void pipeline_set_start(struct pipeline *pipeline, u64 time);
 
 /* The walk is for the next pipeline_stack(). If whole, it may lack outer frames that are known. */
 const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct process *process,
@@ -72,5 +76,8 @@ bool pipeline_passes_through(struct pipeline *pipeline, const struct kernel_stac
 void pipeline_store(struct pipeline *pipeline, const struct task_label *task,
                     const struct raw_sample *sample);
 
-/* To follow recording_drop_threads(). */
+/* Empties the profile's table of threads, once its samples are dropped. */
 void pipeline_drop_threads(struct pipeline *pipeline);
+
+/* Empties the profile's table of stacks. The caller must hold no id of one. */
+void pipeline_drop_stacks(struct pipeline *pipeline);

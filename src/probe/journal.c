@@ -76,9 +76,11 @@ void journal_take(struct journal *journal, const struct trace_event *event)
     if (stack && event->time > thread->last_time) {
         journal->calls =
             journal->calls ? journal->calls : add_event(profile, "calls", "nanoseconds");
-        struct sample sample = {thread->last_time - journal->start_time,
-                                event->time - thread->last_time, stack,
-                                find_thread(journal, thread), journal->calls};
+        struct sample sample = {{thread->last_time - journal->start_time},
+                                event->time - thread->last_time,
+                                stack,
+                                find_thread(journal, thread),
+                                journal->calls};
         g_array_append_val(profile->samples, sample);
     }
     if (event->what != HAPPENED_ENTRY)

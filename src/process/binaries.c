@@ -41,7 +41,8 @@ void binaries_free(struct binaries *binaries)
 static bool is_vdso(const struct mapping *mapping)
 {
     /* A 32-bit process has another one. */
-    return g_str_equal(mapping->path, VDSO_PATH) && mapping->span.start > G_MAXUINT32;
+    return g_str_equal(mapping->path, VDSO_PATH) && !mapping->build_id &&
+           mapping->span.start > G_MAXUINT32;
 }
 
 static char *key_of(const struct mapping *mapping)
@@ -97,8 +98,27 @@ void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
     attach(mapping, find_known(binaries, mapping));
 }
 
-/*
- * The process may be gone, or its id may name another by now: each candidate has to prove itself.
+char *binaries_path_in_perf_cache(const char *build_id, const char *name)
+{
+    const char *chosen = g_getenv("PERF_BUILDID_DIR");
+    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".debug", NULL);
+    return g_strdup_printf("%s/.build-id/%.2s/%s/%s", chosen ? chosen : usual, build_id,
+                           build_id + MIN(strlen(build_id), 2), name);
+}
+
+/* For a process that is past, `perf record` may have kept a copy. */
+static struct object *find_copy(const struct mapping *mapping)
+{
+    bool is_kernels = g_str_equal(mapping->path, VDSO_PATH);
+    g_autofree char *path =
+        binaries_path_in_perf_cache(mapping->build_id, is_kernels ? "vdso" : "elf");
+    owned(object) object = object_open_path(path);
+    if (!object && is_kernels)
+        object = object_open_vdso();
+    return object && is_mapped_file(object, mapping, false) ? g_steal_pointer(&object) : NULL;
+}
+
+/* The process may be gone, or its id may name another by now: each candidate has to prove itself.
  */
 static struct object *find_file(u32 pid, struct mapping *mapping, GPtrArray *notes)
 {
@@ -116,13 +136,14 @@ static struct object *find_file(u32 pid, struct mapping *mapping, GPtrArray *not
             mapping->state = MAPPING_GENERATED;
         has_seen_other |= object != NULL;
     }
-    if (has_seen_other)
+    struct object *copy = !pid && mapping->build_id ? find_copy(mapping) : NULL;
+    if (has_seen_other && !copy)
         g_ptr_array_add(
             notes, g_strdup_printf("%s was not used: %s", mapping->path,
                                    mapping->build_id
                                        ? "its build id does not match that of the file that ran"
                                        : "it has changed since it ran"));
-    return NULL;
+    return copy;
 }
 
 /* Package managers replace files. It is a developer's own that get rebuilt in place. */
@@ -149,7 +170,8 @@ static struct binary *open_new(struct binaries *binaries, u32 pid, struct mappin
         g_hash_table_insert(binaries->by_key, key_of(mapping), same);
         return same;
     }
-    copy_if_volatile(binaries, object, mapping->path);
+    if (pid)
+        copy_if_volatile(binaries, object, mapping->path);
     int root = procfs_open_root(pid);
     struct binary *binary =
         binary_new(object, &(struct debug_search){binaries->options, mapping->path,

@@ -16,3 +16,6 @@ struct binary *binaries_open_own(struct binaries *binaries, const void *address)
 
 /* Opens the mapping only if that costs nothing, because its file is open already. */
 void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping);
+
+/* A file of that build in the cache that `perf record` fills, as a new string. */
+char *binaries_path_in_perf_cache(const char *build_id, const char *name);

@@ -54,11 +54,16 @@ static void tail_clear(struct tail *tail)
     jit_symbols_free(tail->symbols);
 }
 
+static struct process_identity identify(const struct process *process, u32 pid)
+{
+    return process->is_past ? (struct process_identity){pid, geteuid()} : procfs_identity(pid);
+}
+
 struct jit_files *jit_files_new(const struct process *process)
 {
-    auto_close int root = procfs_open_root(process->pid);
+    auto_close int root = procfs_open_root(process_live_pid(process));
     struct jit_files *files = g_new(struct jit_files, 1);
-    *files = (struct jit_files){procfs_identity(process->pid),
+    *files = (struct jit_files){identify(process, process->pid),
                                 process->start_time,
                                 path_open_directory(root < 0 ? AT_FDCWD : root, "/tmp"),
                                 tail_new(true),
@@ -67,7 +72,7 @@ struct jit_files *jit_files_new(const struct process *process)
                                 process->origin_start_time};
     if (process->origin_pid != process->pid)
         files->inherited.path =
-            g_strdup_printf("/tmp/perf-%u.map", procfs_identity(process->origin_pid).own_pid);
+            g_strdup_printf("/tmp/perf-%u.map", identify(process, process->origin_pid).own_pid);
     files->map.path = g_strdup_printf("/tmp/perf-%u.map", files->identity.own_pid);
     return files;
 }
@@ -126,7 +131,7 @@ void jit_files_notice_mappings(struct jit_files *files, const struct process *pr
             continue;
         files->dump.path = g_strdup(mapping->path);
         for (unsigned way = 0; way < PROCFS_WAYS_TO_FILE && files->dump.fd < 0; way++) {
-            auto_close int fd = procfs_open_mapped(process->pid, mapping, way);
+            auto_close int fd = procfs_open_mapped(process_live_pid(process), mapping, way);
             struct stat status;
             if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
                 files->dump.fd = fd_steal(&fd);

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "isa/registers.h"
 #include "process/processes.h"
 
-/*
- * Reads one whole record, which ends in its time: PERF_SAMPLE_TIME alone, with sample_id_all. False
- * if it changes nothing; the time is set even so.
- */
-bool perf_record_parse_change(struct bytes record, struct change *change);
+/* Reads one whole record, of that time. False if it changes nothing. */
+bool perf_record_parse_change(struct bytes record, u64 time, struct change *change);
+
+/* Reads a sample's user registers, of x86, which `mask` lists. Says whether they are of 32-bit
+ * code. */
+bool perf_record_read_registers(struct cursor *cursor, u64 mask, bool is_in_kernel,
+                                struct registers *registers);

@@ -14,7 +14,7 @@ struct processes {
     GHashTable *by_pid;
     GArray *queue;
     guint applied; /* of the queue's changes */
-    bool is_sorted;
+    bool is_sorted, is_past;
     u64 versions, now, next_sweep;
     u64 lossy_until;
 };
@@ -32,6 +32,13 @@ struct processes *processes_new(void)
     struct processes *processes = g_new0(struct processes, 1);
     processes->by_pid = g_hash_table_new_full(NULL, NULL, NULL, process_free);
     processes->queue = g_array_new(false, false, sizeof(struct change));
+    return processes;
+}
+
+struct processes *processes_new_of_past(void)
+{
+    struct processes *processes = processes_new();
+    processes->is_past = true;
     return processes;
 }
 
@@ -59,9 +66,10 @@ static struct process *start(struct processes *processes, u32 pid, bool is_follo
     *process = (struct process){.pid = pid,
                                 .mappings = g_array_new(false, false, sizeof(struct mapping)),
                                 .version = ++processes->versions,
-                                .start_time = time,
+                                .start_time = processes->is_past ? 0 : time,
                                 .origin_pid = pid,
-                                .origin_start_time = time,
+                                .origin_start_time = processes->is_past ? 0 : time,
+                                .is_past = processes->is_past,
                                 .is_followed = is_followed,
                                 .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     process->serial = process->version;
@@ -125,7 +133,7 @@ static void apply_fork(struct processes *processes, const struct change *change)
 {
     struct process *parent = find_followed(processes, change->parent_pid), *child = parent;
     if (change->pid != change->parent_pid)
-        child = start(processes, change->pid, parent, change->time);
+        child = start(processes, change->pid, parent || processes->is_past, change->time);
     if (!parent)
         return;
     name_thread(child, change->tid, process_label(parent, change->parent_tid).name);
@@ -151,6 +159,8 @@ static void apply_exit(struct process *process, const struct change *change)
 static void apply(struct processes *processes, const struct change *change)
 {
     struct process *process = find_followed(processes, change->pid);
+    if (!process && processes->is_past && change->kind != CHANGE_EXIT)
+        process = start(processes, change->pid, true, 0);
     switch (change->kind) {
     case CHANGE_MAP:
         if (process)

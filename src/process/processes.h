@@ -40,6 +40,7 @@ struct process {
     bool is_followed;
     bool has_generated_code;
     bool has_exited;
+    bool is_past;                    /* it is known from a file, so its id means nothing to /proc */
     u64 generation_read, moves_read; /* for the engine's use; the first is 0 once it is outdated */
     /* private */
     struct task_name name;
@@ -49,6 +50,8 @@ struct process {
 };
 
 struct processes *processes_new(void);
+/* For the records of a file, in which a process is followed from the first that tells of it. */
+struct processes *processes_new_of_past(void);
 DECLARE_DESTRUCTOR(processes)
 
 /* Queues a change. Changes may come in any order, if each comes before its time is reached. */
@@ -75,6 +78,12 @@ bool processes_may_adopt(const struct processes *processes, u32 pid);
  * out again. Where that cannot be done, nothing happens.
  */
 void processes_adopt(struct processes *processes, u32 pid, const GArray *mappings);
+
+/* Its id for /proc and for reading its memory: 0, which no process has, if it is past. */
+static inline u32 process_live_pid(const struct process *process)
+{
+    return process->is_past ? 0 : process->pid;
+}
 
 bool process_has_thread(const struct process *process, u32 tid);
 struct task_label process_label(const struct process *process, u32 tid);

@@ -75,10 +75,21 @@ static u32 add_path(struct builder *builder, u32 caller, u32 name, struct origin
     return id;
 }
 
+/* "[libfoo.so]" becomes "[libfoo.so <7f3a10>]". */
+static u32 add_address(struct profile *profile, u32 name, u64 address)
+{
+    const char *text = profile_string(profile, name);
+    if (!address || *text != '[' || !g_str_has_suffix(text, "]"))
+        return name;
+    g_autofree char *longer = g_strdup_printf("%.*s <%llx>]", (int)strlen(text) - 1, text, address);
+    return profile_add_string(profile, longer);
+}
+
 /* Adds the frames of a location, from the outermost in. */
-static u32 add_frames(struct builder *builder, u32 caller, u32 frame, struct origin origin)
+static u32 add_frames(struct builder *builder, u32 caller, u32 location, struct origin origin)
 {
     struct profile *profile = builder->profile;
+    u32 frame = profile_frame_of(profile, location);
     for (builder->chain->len = 0; frame || !builder->chain->len;
          frame = profile_frame(profile, frame)->inlined_into)
         g_array_append_val(builder->chain, frame);
@@ -86,6 +97,8 @@ static u32 add_frames(struct builder *builder, u32 caller, u32 frame, struct ori
         frame = g_array_index(builder->chain, u32, i);
         u32 name = frame ? profile_frame(profile, frame)->name
                          : profile_add_string(profile, "(being named)");
+        if (builder->options->shows_addresses)
+            name = add_address(profile, name, profile_real_address(profile, location));
         const char *suffix = builder->options->suffixes[origin.kind];
         if (suffix) {
             g_autofree char *text = g_strconcat(profile_string(profile, name), suffix, NULL);
@@ -120,7 +133,7 @@ static void reduce_stacks(struct builder *builder)
         if ((double)weights[id] > least) {
             u32 module = profile_location(profile, stack->location)->module;
             path =
-                add_frames(builder, path, profile_frame_of(profile, stack->location),
+                add_frames(builder, path, stack->location,
                            (struct origin){module, builder->kind_of_module[module], weights[id]});
         }
         builder->path_of_stack[id] = path;
@@ -197,10 +210,15 @@ static u32 add_node(struct builder *builder, struct node_key key)
 static bool weighs_by_value(const struct builder *builder)
 {
     enum weighing weighing = builder->options->weighing;
+    bool is_aggregate = builder->profile->is_aggregate;
+    if (is_aggregate && builder->samples->len && !sample_at(builder, 0)->count)
+        return true;
     for (guint i = 1; weighing == WEIGH_AUTOMATICALLY && i < builder->samples->len; i++)
-        if (sample_at(builder, i)->weight != sample_at(builder, 0)->weight)
+        if (sample_at(builder, i)->weight != sample_at(builder, 0)->weight ||
+            (is_aggregate && sample_at(builder, i)->count > 1))
             return true;
-    return weighing == WEIGH_VALUE || builder->profile->is_aggregate;
+    return weighing == WEIGH_VALUE || (weighing == WEIGH_AUTOMATICALLY && is_aggregate &&
+                                       builder->samples->len && sample_at(builder, 0)->count > 1);
 }
 
 /* A wait is measured and not sampled, so it counts as the samples that would have covered it. */
@@ -225,7 +243,7 @@ static void add_samples(struct builder *builder, struct calltree *tree)
             ? profile_string(profile, profile_event(profile, sample_at(builder, 0)->event)->unit)
             : "samples";
     tree->quantum = tree->scale = profile->weight_scale;
-    if (profile->is_aggregate)
+    if (profile->is_aggregate && by_value)
         tree->quantum = MAX(profile_guess_quantum(profile), tree->scale);
     else if (by_value)
         tree->quantum = typical_weight(builder);
@@ -233,7 +251,8 @@ static void add_samples(struct builder *builder, struct calltree *tree)
         const struct sample *sample = sample_at(builder, i);
         u32 id = add_node(builder, (struct node_key){builder->label_of_thread[sample->thread],
                                                      builder->path_of_stack[sample->stack]});
-        draft_at(builder, id)->node.self += by_value ? sample->weight : 1;
+        draft_at(builder, id)->node.self +=
+            by_value ? sample->weight : profile_count_of(profile, sample) * tree->scale;
         if (tree->leaves)
             tree->leaves[i] = id;
     }

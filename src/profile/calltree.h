@@ -41,6 +41,7 @@ struct calltree_options {
     bool is_reversed;                 /* callees before callers, with no label for threads */
     const char *callee;               /* if so, the function to start at; NULL for each leaf */
     bool keeps_leaves;
+    bool shows_addresses; /* of code that is known only by its file */
     double
         min_share; /* below which a node may be left out, as if its weight were its parent's own */
 };

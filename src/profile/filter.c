@@ -40,9 +40,10 @@ static const char *event_name(const struct profile *profile, u32 event)
 bool filter_check(const struct filter *filter, const struct profile *profile, GError **error)
 {
     if (profile->is_aggregate && filter->time.end)
-        return fail(error, "--time needs a recording: folded stacks have no times");
-    if (profile->is_aggregate && (filter->threads || filter->processes))
-        return fail(error, "folded stacks have no threads or processes: where a first frame names "
+        return fail(error, "--time needs samples with their times, and this file has only sums");
+    if (profile->is_aggregate && profile->threads.count == 1 &&
+        (filter->threads || filter->processes))
+        return fail(error, "this file has no threads or processes: where a first frame names "
                            "one, use --focus");
     g_autoptr(GString) names = g_string_new(NULL);
     for (u32 id = 1; filter->event && id < profile->events.count; id++) {

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "base/clock.h"
 #include "base/inert.h"
 #include "base/naming.h"
 #include "base/search.h"
@@ -85,6 +86,23 @@ void profile_name_function(struct profile *profile, u32 location, const char *na
     profile_name_location(profile, location, profile_add_frame(profile, frame));
 }
 
+u32 profile_add_named_location(struct profile *profile, struct location location, u32 frame)
+{
+    for (u64 tries = 0;; location.address = MADE_UP_ADDRESS(frame + (tries++ << 32))) {
+        u32 id = profile_add_location(profile, location);
+        if (frame && !profile_frame_of(profile, id))
+            profile_name_location(profile, id, frame);
+        if (!frame || profile_frame_of(profile, id) == frame)
+            return id;
+    }
+}
+
+u64 profile_real_address(const struct profile *profile, u32 location)
+{
+    u64 address = profile_location(profile, location)->address;
+    return address >> 62 == 1 ? 0 : address;
+}
+
 void profile_add_note(struct profile *profile, const char *text)
 {
     enum {
@@ -128,6 +146,31 @@ const struct event *profile_main_event(const struct profile *profile)
                                                         : profile->events.count > 1);
 }
 
+u64 profile_guess_frequency(const struct profile *profile)
+{
+    enum {
+        ENOUGH = 4096
+    };
+    g_autofree u64 *last = g_new0(u64, profile->threads.count);
+    g_autoptr(GArray) gaps = g_array_new(false, false, sizeof(u64));
+    for (guint i = 0; i < profile->samples->len && gaps->len < ENOUGH; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (sample->event != profile_sample(profile, 0)->event)
+            continue;
+        if (profile_is_of_time(profile) ||
+            (last[sample->thread] && sample->time > last[sample->thread]))
+            g_array_append_vals(gaps,
+                                &(u64){profile_is_of_time(profile)
+                                           ? sample->weight
+                                           : sample->time - last[sample->thread]},
+                                1);
+        last[sample->thread] = sample->time;
+    }
+    array_sort_by_address(gaps);
+    u64 gap = gaps->len ? g_array_index(gaps, u64, gaps->len / 2) : 0;
+    return gap ? (SECOND + gap / 2) / gap : 0;
+}
+
 bool profile_is_of_time(const struct profile *profile)
 {
     return g_str_equal(profile_string(profile, profile_main_event(profile)->unit), "nanoseconds");
@@ -142,6 +185,13 @@ u64 profile_guess_quantum(const struct profile *profile)
         LIGHTEST_VALUE = 100000
     };
     guint count = profile->samples->len, light = 0;
+    u64 weight = 0, samples = 0;
+    for (guint i = 0; i < count && profile_sample(profile, i)->count; i++) {
+        weight += profile_sample(profile, i)->weight;
+        samples += profile_sample(profile, i)->count;
+    }
+    if (samples)
+        return weight > samples ? weight / samples : 0;
     for (guint i = 0; i < count; i++)
         light += profile_sample(profile, i)->weight / profile->weight_scale < LIGHTEST_VALUE;
     if (count < FEWEST_LINES || light > count / 2)

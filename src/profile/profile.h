@@ -58,8 +58,15 @@ enum {
     SAMPLE_WALKED_IN_KERNEL = 1
 };
 
+enum {
+    FRACTION_SCALE = 1000000
+};
+
 struct sample {
-    u64 time;   /* since the start of the recording */
+    union {
+        u64 time;  /* since the start of the recording */
+        u64 count; /* in an aggregate: how many samples it sums; 0 if that is its weight */
+    };
     u64 weight; /* in the event's unit */
     u32 stack, thread, event, flags;
 };
@@ -86,12 +93,12 @@ struct profile {
     GArray *notes;   /* strings that tell why some names are missing */
     struct facts facts;
     u64 damaged_bytes; /* of the file that it was read from */
-    /*
-     * Text such as folded stacks has only counts. Its samples have no time and no thread, keep the
-     * order of the lines, and each stands for weight / weight_scale samples.
-     */
+    /* It has only sums, as folded stacks and pprof have. Its samples have no time, and keep their
+     * order. */
     bool is_aggregate;
-    u64 weight_scale;  /* 1, unless some counts have fractions */
+    bool hides_cuts;   /* it came from a tool that does not say which stacks are whole */
+    bool is_imported;  /* just now, so that its notes are news */
+    u64 weight_scale;  /* 1, or FRACTION_SCALE if some counts have fractions */
     struct span range; /* of time that a filter has kept; all zero if it has kept all */
     /* private */
     GArray *location_frames;
@@ -114,6 +121,15 @@ u32 profile_add_wait(struct profile *profile, const char *state);
 void profile_name_location(struct profile *profile, u32 location, u32 frame);
 /* Gives the location a single frame that has only a name. */
 void profile_name_function(struct profile *profile, u32 location, const char *name);
+
+/* For a location whose address is not known, a number that tells it from others. */
+#define MADE_UP_ADDRESS(number) (1ULL << 62 | (number))
+
+/* A location that has this frame. If its address already has another, it gets a made-up one. */
+u32 profile_add_named_location(struct profile *profile, struct location location, u32 frame);
+
+/* 0 if it is made up. */
+u64 profile_real_address(const struct profile *profile, u32 location);
 
 /* Adds a note, unless it is there already. */
 void profile_add_note(struct profile *profile, const char *text);
@@ -183,10 +199,23 @@ const struct event *profile_main_event(const struct profile *profile);
  */
 u64 profile_guess_quantum(const struct profile *profile);
 
+/* Of samples that have times and are in their order: how often a thread's come while it runs, or 0.
+ */
+u64 profile_guess_frequency(const struct profile *profile);
+
 /* Whether that event's unit is time. */
 bool profile_is_of_time(const struct profile *profile);
 
 static inline const struct sample *profile_sample(const struct profile *profile, guint index)
 {
     return &g_array_index(profile->samples, struct sample, index);
+}
+
+/* How many samples one stands for. */
+static inline u64 profile_count_of(const struct profile *profile, const struct sample *sample)
+{
+    u64 scale = profile->weight_scale;
+    return !profile->is_aggregate ? 1
+           : sample->count        ? sample->count
+                                  : (sample->weight + scale / 2) / scale;
 }

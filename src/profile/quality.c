@@ -87,8 +87,7 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
     for (guint i = first; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
         u32 cut = needs_stacks ? g_array_index(quality->cut_of_stack, u32, sample->stack) : 0;
-        u64 scale = profile->weight_scale,
-            count = profile->is_aggregate ? (sample->weight + scale / 2) / scale : 1;
+        u64 count = profile_count_of(profile, sample);
         quality->samples += count;
         if (needs_stacks)
             g_array_index(quality->samples_of_stack, u64, sample->stack) += count;
@@ -101,6 +100,14 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
             quality->complete += count;
     }
     g_array_sort(quality->cuts, compare_cuts);
+}
+
+void quality_drop_stacks(struct quality *quality)
+{
+    g_array_set_size(quality->samples_of_stack, 0);
+    g_array_set_size(quality->cut_of_stack, 0);
+    for (guint i = 0; i < quality->cuts->len; i++)
+        g_array_index(quality->cuts, struct cut_count, i).example = 0;
 }
 
 u64 quality_unsampled_time(const struct quality *quality, const struct profile *profile)

@@ -26,5 +26,8 @@ DECLARE_DESTRUCTOR(quality)
 /* Counts the profile's samples from index `first` on. */
 void quality_add(struct quality *quality, const struct profile *profile, guint first);
 
+/* To follow the emptying of the profile's table of stacks. The counts stay. */
+void quality_drop_stacks(struct quality *quality);
+
 /* The CPU time that the target used and that no sample stands for; 0 for other events. */
 u64 quality_unsampled_time(const struct quality *quality, const struct profile *profile);

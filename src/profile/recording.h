@@ -20,10 +20,10 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
                      guint first_sample, GError **error);
 
 /*
- * Empties the table of threads, which would grow without end on a busy machine. Call it after a
- * flush, once the samples are dropped. The file lists a thread again if it is seen again.
+ * For when the table of threads is about to be emptied, which would grow without end on a busy
+ * machine. Call it after a flush. The file lists a thread again if it is seen again.
  */
-void recording_drop_threads(struct recording_writer *writer, struct profile *profile);
+void recording_drop_threads(struct recording_writer *writer, const struct profile *profile);
 
 /* Gives every good chunk of a file that is damaged or cut off. Locations may lack names. */
 struct profile *recording_read(FILE *file, GError **error);

@@ -11,7 +11,7 @@ enum {
     RECORDING_MAGIC_SIZE = sizeof RECORDING_MAGIC - 1,
     CHUNK_MARK_SIZE = sizeof CHUNK_MARK - 1,
     CHUNK_CONTENT_MAX = 64 << 20,
-    COLUMNS_MAX = 8,
+    COLUMNS_MAX = 10,
 };
 
 /* In the order in which they depend on each other. */
@@ -40,10 +40,10 @@ enum coding {
 
 /* A letter for each column. Strings have one column of their own kind. */
 static const char *const table_codings[TABLE_KINDS] = {
-    [TABLE_STRINGS] = "p",      [TABLE_MODULES] = "ppp", [TABLE_LOCATIONS] = "pp",
-    [TABLE_FRAMES] = "fpdb",    [TABLE_NAMINGS] = "dd",  [TABLE_STACKS] = "bf",
-    [TABLE_THREADS] = "ddpp",   [TABLE_EVENTS] = "pp",   [TABLE_SAMPLES] = "ddfppp",
-    [TABLE_FACTS] = "pppppppp", [TABLE_NOTES] = "p",
+    [TABLE_STRINGS] = "p",        [TABLE_MODULES] = "ppp", [TABLE_LOCATIONS] = "pp",
+    [TABLE_FRAMES] = "fpdb",      [TABLE_NAMINGS] = "dd",  [TABLE_STACKS] = "bf",
+    [TABLE_THREADS] = "ddpp",     [TABLE_EVENTS] = "pp",   [TABLE_SAMPLES] = "ddfppp",
+    [TABLE_FACTS] = "pppppppppp", [TABLE_NOTES] = "p",
 };
 
 static inline u64 coding_encode(enum coding coding, u64 number, u64 id, u64 *running)

@@ -97,7 +97,7 @@ static u32 add_event(struct reader *reader, const u64 *cells)
 
 static u32 add_sample(struct reader *reader, const u64 *cells)
 {
-    struct sample sample = {cells[0],
+    struct sample sample = {{cells[0]},
                             cells[1],
                             stack(reader, cells[2]),
                             find(reader, TABLE_THREADS, cells[3]),
@@ -119,6 +119,9 @@ static u32 set_facts(struct reader *reader, const u64 *cells)
         cells[6],
         cells[7],
     };
+    reader->profile->is_aggregate = cells[8];
+    reader->profile->weight_scale = cells[8] > 1 ? FRACTION_SCALE : 1;
+    reader->profile->hides_cuts = cells[9];
     return 0;
 }
 

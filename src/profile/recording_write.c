@@ -109,7 +109,9 @@ static struct cells cells_of(const struct recording_writer *writer, const struct
     default: {
         const struct facts *facts = &profile->facts;
         return (struct cells){{facts->command, facts->engine, facts->start_time, facts->duration,
-                               facts->frequency, facts->cpu_time, facts->lost, facts->is_finished}};
+                               facts->frequency, facts->cpu_time, facts->lost, facts->is_finished,
+                               profile->is_aggregate ? profile->weight_scale : 0,
+                               profile->hides_cuts}};
     }
     }
 }
@@ -253,10 +255,8 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
     return pack_chunk(writer, error) && send_packed(writer, profile->facts.is_finished, error);
 }
 
-void recording_drop_threads(struct recording_writer *writer, struct profile *profile)
+void recording_drop_threads(struct recording_writer *writer, const struct profile *profile)
 {
     writer->dropped_threads += profile->threads.count - 1;
     writer->next_row[TABLE_THREADS] = 1;
-    intern_clear(&profile->threads);
-    intern_init(&profile->threads, sizeof(struct thread));
 }

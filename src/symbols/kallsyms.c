@@ -18,15 +18,22 @@ struct kallsyms {
     GArray *entries;
     GStringChunk *names;
     u64 read_at;
+    char *path;
 };
+
+u64 kallsyms_address_of(const char *path, const char *symbol)
+{
+    g_autoptr(FILE) file = fopen(path, "re");
+    g_autofree char *ending = g_strdup_printf(" %s\n", symbol);
+    for (char line[1024]; file && fgets(line, sizeof line, file);)
+        if (g_str_has_suffix(line, ending))
+            return strtoull(line, NULL, 16);
+    return 0;
+}
 
 u64 kallsyms_base(void)
 {
-    g_autoptr(FILE) file = fopen("/proc/kallsyms", "re");
-    for (char line[1024]; file && fgets(line, sizeof line, file);)
-        if (g_str_has_suffix(line, " _stext\n"))
-            return strtoull(line, NULL, 16);
-    return 0;
+    return kallsyms_address_of(KALLSYMS, "_stext");
 }
 
 bool kallsyms_is_core(u64 base, u64 address)
@@ -64,18 +71,18 @@ static void read_list(struct kallsyms *kallsyms)
 {
     g_array_set_size(kallsyms->entries, 0);
     g_string_chunk_clear(kallsyms->names);
-    g_autoptr(FILE) file = fopen("/proc/kallsyms", "re");
+    g_autoptr(FILE) file = fopen(kallsyms->path, "re");
     for (char line[1024]; file && fgets_unlocked(line, sizeof line, file);)
         add_line(kallsyms, line);
     array_sort_by_address(kallsyms->entries);
     kallsyms->read_at = clock_now();
 }
 
-struct kallsyms *kallsyms_new(bool reads_now)
+struct kallsyms *kallsyms_new(const char *path, bool reads_now)
 {
     struct kallsyms *kallsyms = g_new(struct kallsyms, 1);
     *kallsyms = (struct kallsyms){g_array_new(false, false, sizeof(struct entry)),
-                                  g_string_chunk_new(1 << 16), 0};
+                                  g_string_chunk_new(1 << 16), 0, g_strdup(path)};
     if (reads_now)
         read_list(kallsyms);
     return kallsyms;
@@ -85,6 +92,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 {
     g_array_unref(kallsyms->entries);
     g_string_chunk_free(kallsyms->names);
+    g_free(kallsyms->path);
     g_free(kallsyms);
 }
 

@@ -20,6 +20,7 @@ static const struct {
     [CUT_OVER_64_KB] = {"stack over 64 KB", "use --engine bpf or ptrace"},
     [CUT_NOT_SEEN] = {"never caught", NULL},
     [CUT_NOT_ALLOWED] = {"not allowed", "see 'wick doctor'"},
+    [CUT_NOT_RECORDED] = {"not recorded", NULL},
     [CUT_OTHER_STACK] = {"runtime's stack not copied", "if by the perf engine, use bpf or ptrace"},
     [CUT_UNKNOWN_RUNTIME] = {"unknown runtime",
                              "wick does not know how this build of GHC lays out its stacks"},

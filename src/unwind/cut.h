@@ -19,6 +19,7 @@ enum cut {
     CUT_NOT_ALLOWED,
     CUT_OTHER_STACK,
     CUT_UNKNOWN_RUNTIME,
+    CUT_NOT_RECORDED,
     CUT_COUNT,
 };
 

@@ -26,8 +26,8 @@ char *summary_headline(const struct profile *profile, const struct quality *qual
         g_string_append_printf(
             line, " in %s", format_time(profile->range.end ? range : profile->facts.duration).text);
     }
-    /* Text does not say whether a stack is whole, unless wick wrote it. */
-    if (quality->samples && (!profile->is_aggregate || quality->cuts->len))
+    /* Such a file has cuts only if wick wrote it. */
+    if (quality->samples && (!profile->hides_cuts || quality->cuts->len))
         g_string_append_printf(line, ", %s whole stacks",
                                format_share(quality->complete_weight, quality->weight).text);
     if (profile->facts.lost)
@@ -109,13 +109,23 @@ static char *format_start(const struct facts *facts)
     return g_date_time_format_iso8601(start);
 }
 
+static void write_foreign_info(FILE *out, const struct profile *profile,
+                               const struct quality *quality)
+{
+    fprintf(out, "format            %s\n", profile_string(profile, profile->facts.engine));
+    for (u32 id = 1; id < profile->events.count; id++)
+        fprintf(out, "event             %s\n",
+                profile_string(profile, profile_event(profile, id)->name));
+    if (profile->facts.duration)
+        fprintf(out, "duration          %s\n", format_time(profile->facts.duration).text);
+    fprintf(out, "samples           %s\n", format_count(quality->samples).text);
+}
+
 void summary_write_info(FILE *out, const struct profile *profile, const struct quality *quality)
 {
     const struct facts *facts = &profile->facts;
-    if (profile->is_aggregate) {
-        fprintf(out,
-                "format            folded stacks\nlines             %s\nsamples           %s\n",
-                format_count(profile->samples->len).text, format_count(quality->samples).text);
+    if (profile->hides_cuts) {
+        write_foreign_info(out, profile, quality);
         return;
     }
     struct census census = take_census(profile);

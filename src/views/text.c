@@ -16,13 +16,6 @@ static char *spell(u64 number, char digits[DIGITS_MAX])
     return first;
 }
 
-void put_decimal(FILE *out, u64 number)
-{
-    char digits[DIGITS_MAX];
-    for (const char *at = spell(number, digits); at < digits + DIGITS_MAX; at++)
-        putc_unlocked(*at, out);
-}
-
 struct short_text format_count(u64 count)
 {
     struct short_text result = {""};
@@ -176,20 +169,6 @@ void put_markup(FILE *out, const char *text, size_t length)
         if ((text += plain) < end)
             fputs_unlocked(entities[strchr(special, *text) - special], out);
     }
-}
-
-void put_json_string(FILE *out, const char *text)
-{
-    putc('"', out);
-    for (;; text++) {
-        size_t plain = strcspn(text, "\"\\<");
-        fwrite(text, 1, plain, out);
-        text += plain;
-        if (!*text)
-            break;
-        fputs(*text == '<' ? "\\u003c" : *text == '"' ? "\\\"" : "\\\\", out);
-    }
-    putc('"', out);
 }
 
 void put_inked(FILE *out, bool has_colour, enum ink ink, const char *format, ...)

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/naming.h"
 #include "profile/calltree.h"
 
@@ -30,10 +31,6 @@ const char *plural(u64 count);
 /* Each writes `length` bytes of inert text: as they are, and for XML or HTML. */
 typedef void text_writer(FILE *out, const char *text, size_t length);
 text_writer put_plain, put_markup;
-/* With the quotes. It is also safe inside an HTML script element. */
-void put_json_string(FILE *out, const char *text);
-
-void put_decimal(FILE *out, u64 number);
 
 /* A weight with its unit, or with `count_name` if that is not NULL. */
 void put_weight(FILE *out, const struct calltree *tree, u64 weight, const char *count_name,

@@ -271,7 +271,7 @@ static struct engine *perf_open(const struct engine *base, GError **error)
         return NULL;
     engine->kernel_depth_limit =
         (u32)MAX(procfs_sysctl("kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH), 1);
-    engine->kallsyms = kallsyms_new(engine->base.has_kernel_frames && kallsyms_base());
+    engine->kallsyms = kallsyms_new(KALLSYMS, engine->base.has_kernel_frames && kallsyms_base());
     locator_set_kernel_namer(pipeline_locator(base->pipeline), name_in_kernel, engine->kallsyms);
     if (options->trigger->covers_waiting)
         engine->timesheet = timesheet_new(base->pipeline, engine->sideband, engine->period,

@@ -3,6 +3,7 @@
 #include <asm/perf_regs.h>
 
 #include "engines/event_set.h"
+#include "process/perf_records.h"
 
 /* Every record has these: a sample at its start, and any other at its end. */
 #define ORIGIN_FIELDS (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID)
@@ -12,9 +13,6 @@ struct origin {
     u64 time, id;
 };
 
-/* In perf's order. r8 to r15 follow. */
-static const u8 first_registers[] = {REG_AX, REG_BX, REG_CX, REG_DX, REG_SI,
-                                     REG_DI, REG_BP, REG_SP, REG_PC};
 #define FIRST_REGISTERS ((1ULL << (PERF_REG_X86_IP + 1)) - 1)
 #define NUMBERED_REGISTERS (0xffULL << PERF_REG_X86_R8)
 
@@ -79,23 +77,6 @@ static enum reading_type type_of(struct perf_event_header header)
     }
 }
 
-static void read_registers(struct cursor *cursor, struct reading *reading)
-{
-    u64 abi = cursor_u64(cursor), *values = reading->registers.value;
-    if (abi == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
-    reading->is_32_bit = abi == PERF_SAMPLE_REGS_ABI_32;
-    for (size_t i = 0; i < sizeof first_registers; i++)
-        values[first_registers[i]] = cursor_u64(cursor);
-    for (enum reg reg = REG_8; reg <= REG_15; reg++)
-        values[reg] = cursor_u64(cursor);
-    /* A worker that the kernel runs inside a process has never been in user space. */
-    reading->registers.known = values[REG_SP] ? REGS_ALL : 0;
-    /* A thread in a system call is at that instruction, which may be the last of its function. */
-    if (reading->is_in_kernel && values[REG_CX] == values[REG_PC])
-        values[REG_PC] -= SYSCALL_LENGTH;
-}
-
 struct reading *reading_new(struct bytes record, const struct perf_event_attr *source)
 {
     struct cursor cursor = cursor_over(record);
@@ -113,7 +94,8 @@ struct reading *reading_new(struct bytes record, const struct perf_event_attr *s
     struct cursor chain = cursor_part(&cursor, cursor_u64(&cursor) * sizeof(u64));
     cursor_u64(&chain); /* PERF_CONTEXT_KERNEL */
     head.kernel_count = (u32)(cursor_left(&chain) / sizeof(u64));
-    read_registers(&cursor, &head);
+    head.is_32_bit = perf_record_read_registers(&cursor, source->sample_regs_user,
+                                                head.is_in_kernel, &head.registers);
     /* The record has room for the whole size that was asked for, and then says how much is used. */
     struct bytes room = cursor_bytes(&cursor, cursor_u64(&cursor));
     u64 used = cursor_u64(&cursor);

@@ -1,0 +1,71 @@
+#include "formats/foreign.h"
+
+struct profile *foreign_profile_new(const char *format)
+{
+    struct profile *profile = profile_new();
+    profile->facts.engine = profile_add_string(profile, format);
+    profile->hides_cuts = true;
+    return profile;
+}
+
+u32 foreign_add_event(struct profile *profile, const char *name, const char *unit)
+{
+    struct event event = {profile_add_string(profile, name)};
+    event.unit = profile_add_string(profile, unit);
+    return profile_add_event(profile, event);
+}
+
+u32 foreign_add_marker(struct profile *profile, const char *name)
+{
+    static const char cut[] = "[truncated: ";
+    bool is_cut = g_str_has_prefix(name, cut) && g_str_has_suffix(name, "]");
+    if (!is_cut && !g_str_equal(name, "[sleeping]") && !g_str_equal(name, "[waiting for a CPU]"))
+        return 0;
+    g_autofree char *text = g_strndup(name, strlen(name) - 1);
+    return is_cut ? profile_add_cut(profile, text + strlen(cut))
+                  : profile_add_wait(profile, text + 1);
+}
+
+u32 foreign_add_location(struct profile *profile, struct foreign_frame frame)
+{
+    u32 marker = foreign_add_marker(profile, frame.name);
+    if (marker)
+        return marker;
+    struct module module = {frame.kind,
+                            profile_add_string(profile, frame.module ? frame.module : "")};
+    u32 named = profile_add_frame(profile, (struct frame){profile_add_string(profile, frame.name)});
+    struct location location = {frame.address ? frame.address : MADE_UP_ADDRESS(named),
+                                profile_add_module(profile, module)};
+    return profile_add_named_location(profile, location, named);
+}
+
+u32 foreign_add_stack(struct profile *profile, const GArray *locations)
+{
+    u32 stack = 0;
+    for (guint i = locations->len; i-- > 0;)
+        stack = profile_add_stack(profile, (struct stack){stack, g_array_index(locations, u32, i)});
+    return stack;
+}
+
+void foreign_cut_offset(char *name)
+{
+    char *plus = strrchr(name, '+');
+    const char *digits = plus && g_str_has_prefix(plus, "+0x") ? plus + 3 : plus ? plus + 1 : "";
+    if (plus > name && *digits &&
+        !digits[strspn(digits, digits == plus + 1 ? "0123456789" : "0123456789abcdef")])
+        *plus = '\0';
+}
+
+void spellings_init(struct spellings *spellings, struct profile *profile,
+                    u32 (*parse)(struct profile *, char *))
+{
+    *spellings = (struct spellings){
+        .locations = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1), profile, parse};
+    intern_init_strings(&spellings->texts);
+}
+
+void spellings_clear(struct spellings *spellings)
+{
+    intern_clear(&spellings->texts);
+    g_array_unref(spellings->locations);
+}

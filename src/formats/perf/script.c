@@ -1,0 +1,214 @@
+#include "formats/perf/script.h"
+
+#include "base/naming.h"
+#include "formats/foreign.h"
+#include "formats/perf/events.h"
+#include "formats/perf/heading.h"
+
+#define HEX "0123456789abcdef"
+
+enum {
+    SOURCE_LINE_INDENT = 2 /* of what -F srcline adds under a frame */
+};
+
+struct reader {
+    struct profile *profile;
+    struct text_lines *lines;
+    struct spellings spellings;
+    GArray *frames;
+    GString *name, *event_name;
+    u32 name_id, event; /* of those two */
+    struct sample sample;
+    bool is_open, has_times, has_files, had_period;
+    bool is_flat; /* the last heading had its frame in it */
+};
+
+static bool starts_as_frame(const char *text)
+{
+    size_t digits = strspn(text, HEX);
+    return digits && (!text[digits] || text[digits] == ' ');
+}
+
+bool perf_script_recognise(char **first_lines)
+{
+    for (char **line = first_lines; *line; line++) {
+        size_t indent = strspn(*line, " \t"), length = strlen(*line);
+        const char *text = *line + indent;
+        struct heading heading;
+        if (*text == '#' || !*text)
+            continue;
+        bool has_fields = heading_parse(text, indent, &heading);
+        /* A line of folded stacks ends in a count, as a heading does only if it has a time. */
+        if (heading.has_time || (**line == '\t' && starts_as_frame(text)) ||
+            ((heading.frame || (has_fields && text[length - indent - 1] == ':' && heading.tid)) &&
+             !g_ascii_isdigit((*line)[length - 1])))
+            return true;
+    }
+    return false;
+}
+
+/* Takes "(FILE)" off the end. A file's name may have brackets of its own, and so may a symbol. */
+static const char *take_file(char *text)
+{
+    char *end = text + strlen(text), *at = end;
+    for (int depth = 0; end > text && end[-1] == ')' && at-- > text;) {
+        depth += (*at == ')') - (*at == '(');
+        if (depth)
+            continue;
+        if (at > text && at[-1] != ' ')
+            break;
+        end[-1] = *at = '\0';
+        g_strchomp(text);
+        return at + 1;
+    }
+    return "";
+}
+
+static enum module_kind kind_of(const char *file, u64 address)
+{
+    if (g_str_has_prefix(file_name(file), "perf-") && g_str_has_suffix(file, ".map"))
+        return MODULE_GENERATED;
+    if (g_str_equal(file, "inlined"))
+        return MODULE_INLINED;
+    bool is_kernel = address >> 63 || g_str_has_prefix(file, "[kernel") ||
+                     strstr(file_name(file), "vmlinux") || strstr(file_name(file), ".ko");
+    return is_kernel ? MODULE_KERNEL : MODULE_FILE;
+}
+
+/* "ADDRESS SYMBOL+0x1f (FILE)". Code that has no name goes by its file. */
+static u32 parse_frame(struct profile *profile, char *text)
+{
+    char *symbol = text;
+    u64 address = starts_as_frame(text) ? g_ascii_strtoull(text, &symbol, 16) : 0;
+    const char *file = take_file(g_strchug(symbol));
+    if (strstr(symbol, "+0x"))
+        foreign_cut_offset(symbol);
+    bool has_file = *file && !g_str_equal(file, "[unknown]"),
+         has_name = *symbol && !g_str_equal(symbol, "[unknown]");
+    g_autofree char *by_file = has_name ? NULL
+                               : has_file
+                                   ? g_strdup_printf(*file == '[' ? "%s" : "[%s]", file_name(file))
+                               : *symbol ? g_strdup(symbol)
+                                         : g_strdup_printf("0x%llx", address);
+    enum module_kind kind = kind_of(file, address);
+    return foreign_add_location(
+        profile, (struct foreign_frame){by_file ? by_file : symbol, kind,
+                                        has_file && kind != MODULE_INLINED ? file : NULL, address});
+}
+
+static void add_frame(struct reader *reader, const char *text, size_t length)
+{
+    u32 location = spellings_find(&reader->spellings, text, length);
+    g_array_append_val(reader->frames, location);
+}
+
+static void end_sample(struct reader *reader)
+{
+    if (reader->is_open) {
+        reader->sample.stack = foreign_add_stack(reader->profile, reader->frames);
+        g_array_append_val(reader->profile->samples, reader->sample);
+    }
+    reader->is_open = false;
+    reader->frames->len = 0;
+}
+
+/* Says whether that has changed it. */
+static bool assign(GString *string, struct bytes text)
+{
+    if (string->len == text.size && (!text.size || memcmp(string->str, text.data, text.size) == 0))
+        return false;
+    g_string_append_len(g_string_truncate(string, 0), (const char *)text.data, (gssize)text.size);
+    return true;
+}
+
+static void begin_sample(struct reader *reader, const struct heading *heading)
+{
+    struct profile *profile = reader->profile;
+    end_sample(reader);
+    if (assign(reader->name, heading->name))
+        reader->name_id = profile_add_string(profile, reader->name->str);
+    if (assign(reader->event_name, heading->event) || !reader->event ||
+        reader->had_period != heading->has_period) {
+        const char *name = heading->event.size ? reader->event_name->str : "samples";
+        reader->event = heading->has_period ? perf_add_event(profile, name)
+                                            : foreign_add_event(profile, name, "samples");
+    }
+    reader->had_period = heading->has_period;
+    struct thread thread = {heading->pid, heading->tid, reader->name_id, reader->name_id};
+    reader->sample = (struct sample){{heading->time},
+                                     heading->has_period ? heading->period : 1,
+                                     0,
+                                     profile_add_thread(profile, thread),
+                                     reader->event};
+    reader->has_times |= heading->has_time;
+    reader->is_open = true;
+    reader->is_flat = heading->frame;
+    if (heading->frame)
+        add_frame(reader, heading->frame, strlen(heading->frame));
+}
+
+/* Frames start with a tab, unless an editor or a mailer has had its way. */
+static void read_line(struct reader *reader, struct text_line line)
+{
+    struct heading heading;
+    bool is_indented_frame = line.indent && line.text[-(ptrdiff_t)line.indent] == '\t';
+    if (!line.length) {
+        end_sample(reader);
+    } else if (line.is_unended && (reader->has_files || !reader->frames->len) &&
+               line.text[line.length - 1] != ')' && reader->profile->samples->len) {
+        profile_add_note(reader->profile,
+                         "the text is cut off in its last sample, which was left out");
+        reader->is_open &= !is_indented_frame;
+    } else if (is_indented_frame) {
+        if (!reader->is_open)
+            begin_sample(reader, &(struct heading){0});
+        reader->has_files = line.text[line.length - 1] == ')';
+        add_frame(reader, line.text, line.length);
+    } else if (*line.text == '#' && !line.indent) {
+        return;
+    } else if (reader->is_open && starts_as_frame(line.text) &&
+               (heading_parse(line.text, line.indent, &heading), !heading.has_time) &&
+               !reader->is_flat) {
+        add_frame(reader, line.text, line.length);
+    } else if (heading_parse(line.text, line.indent, &heading) || heading.frame ||
+               (!reader->is_open && !reader->has_times)) {
+        if (!strstr(line.text, " PERF_RECORD_"))
+            begin_sample(reader, &heading);
+    } else if (!reader->is_open || line.indent != SOURCE_LINE_INDENT) {
+        text_lines_reject(reader->lines, line.number, "is neither a sample's heading nor a frame");
+    }
+}
+
+/* Without times, that field is the count of samples. */
+static void settle_times(struct profile *profile, bool has_times)
+{
+    struct sample *samples = (struct sample *)profile->samples->data;
+    u64 first = G_MAXUINT64;
+    for (guint i = 0; i < profile->samples->len; i++)
+        first = MIN(first, samples[i].time);
+    for (guint i = 0; i < profile->samples->len; i++) {
+        samples[i].time = has_times ? samples[i].time - first : 1;
+        profile->facts.duration = MAX(profile->facts.duration, samples[i].time);
+    }
+    profile->is_aggregate = !has_times;
+    profile->facts.frequency = has_times ? profile_guess_frequency(profile) : 0;
+}
+
+struct profile *perf_script_read(struct text_lines *lines, GError **error)
+{
+    owned(profile) profile = foreign_profile_new("perf script");
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(u32));
+    g_autoptr(GString) name = g_string_new(NULL), event_name = g_string_new(NULL);
+    struct reader reader = {profile, lines, .frames = frames, name, event_name};
+    spellings_init(&reader.spellings, profile, parse_frame);
+    g_autoptr(GError) failure = NULL;
+    for (struct text_line line; text_lines_next(lines, &line, &failure);)
+        read_line(&reader, line);
+    end_sample(&reader);
+    spellings_clear(&reader.spellings);
+    settle_times(profile, reader.has_times);
+    if (!failure)
+        return g_steal_pointer(&profile);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+}

@@ -1,0 +1,195 @@
+#include "base/naming.h"
+#include "formats/foreign.h"
+#include "formats/pprof.h"
+#include "pprof.pb-c.h"
+
+enum {
+    SIZE_MAX_MIB = 256,
+    BLOCK = 1 << 20,
+};
+
+struct reader {
+    const Pprof__Profile *message;
+    struct profile *profile;
+    GHashTable *mappings, *functions,
+        *locations; /* by their ids: messages, and then the profile's ids */
+};
+
+static u32 string(const struct reader *reader, u64 index)
+{
+    const Pprof__Profile *message = reader->message;
+    g_autofree char *text =
+        index < message->n_strings
+            ? g_strndup((const char *)message->strings[index].data, message->strings[index].len)
+            : NULL;
+    return profile_add_string(reader->profile, text ? text : "");
+}
+
+static const char *text(const struct reader *reader, u64 index)
+{
+    return profile_string(reader->profile, string(reader, index));
+}
+
+static u32 add_location(const struct reader *reader, const Pprof__Location *location)
+{
+    struct profile *profile = reader->profile;
+    const Pprof__Mapping *mapping =
+        g_hash_table_lookup(reader->mappings, GSIZE_TO_POINTER(location->mapping));
+    const char *path = mapping ? text(reader, mapping->path) : "";
+    u32 frame = 0;
+    for (size_t i = location->n_lines; i-- > 0;) {
+        const Pprof__Function *function =
+            g_hash_table_lookup(reader->functions, GSIZE_TO_POINTER(location->lines[i]->function));
+        u32 name =
+            function ? string(reader, function->name ? function->name : function->symbol) : 0;
+        if (name)
+            frame =
+                profile_add_frame(profile, (struct frame){name, string(reader, function->file),
+                                                          (u32)location->lines[i]->line, frame});
+    }
+    if (!frame) {
+        g_autofree char *name =
+            *path ? g_strdup_printf("[%s]", file_name(path))
+                  : g_strdup_printf("0x%" G_GINT64_MODIFIER "x", location->address);
+        frame = profile_add_frame(profile, (struct frame){profile_add_string(profile, name)});
+    }
+    u32 marker =
+        foreign_add_marker(profile, profile_string(profile, profile_frame(profile, frame)->name));
+    enum module_kind kind = g_str_has_prefix(path, "[kernel") ? MODULE_KERNEL
+                            : g_str_equal(path, "[jit]")      ? MODULE_GENERATED
+                                                              : MODULE_FILE;
+    struct module module = {kind, profile_add_string(profile, path),
+                            mapping ? string(reader, mapping->build_id) : 0};
+    return marker ? marker
+                  : profile_add_named_location(
+                        profile,
+                        (struct location){location->address ? location->address
+                                                            : MADE_UP_ADDRESS(frame),
+                                          profile_add_module(profile, module)},
+                        frame);
+}
+
+static u32 add_thread(const struct reader *reader, const Pprof__Sample *sample)
+{
+    struct thread thread = {0};
+    for (size_t i = 0; i < sample->n_labels; i++) {
+        const Pprof__Label *label = sample->labels[i];
+        const char *key = text(reader, label->key);
+        if (g_str_equal(key, "thread") || g_str_equal(key, "thread_name"))
+            thread.name = string(reader, label->text);
+        else if (g_str_equal(key, "process"))
+            thread.process_name = string(reader, label->text);
+        else if (g_str_equal(key, "pid") || g_str_equal(key, "tid"))
+            *(*key == 'p' ? &thread.pid : &thread.tid) = (u32)label->number;
+    }
+    return profile_add_thread(reader->profile, thread);
+}
+
+/* A type that only counts the samples is no event of its own, unless it is the default. */
+static size_t list_events(const struct reader *reader, u32 *events)
+{
+    const Pprof__Profile *message = reader->message;
+    size_t count = message->n_sample_types, chosen = count - 1, counter = count;
+    for (size_t i = 0; i < count; i++) {
+        chosen = message->default_sample_type &&
+                         message->sample_types[i]->name == message->default_sample_type
+                     ? i
+                     : chosen;
+        counter =
+            g_str_equal(text(reader, message->sample_types[i]->name), "samples") ? i : counter;
+    }
+    for (size_t turn = 0; turn <= count; turn++) {
+        size_t i = turn ? turn - 1 : chosen;
+        const char *name = text(reader, message->sample_types[i]->name),
+                   *unit = text(reader, message->sample_types[i]->unit);
+        if (i != counter || i == chosen)
+            events[i] =
+                foreign_add_event(reader->profile, name, g_str_equal(unit, "count") ? name : unit);
+    }
+    return counter;
+}
+
+static bool add_samples(const struct reader *reader, GError **error)
+{
+    const Pprof__Profile *message = reader->message;
+    g_autofree u32 *events = g_new0(u32, message->n_sample_types);
+    size_t counter = list_events(reader, events);
+    g_autoptr(GArray) frames = g_array_new(false, false, sizeof(u32));
+    u64 total = 0;
+    for (size_t i = 0; i < message->n_samples; i++, frames->len = 0) {
+        const Pprof__Sample *each = message->samples[i];
+        for (size_t j = 0; j < each->n_locations; j++) {
+            u32 location = GPOINTER_TO_UINT(
+                g_hash_table_lookup(reader->locations, GSIZE_TO_POINTER(each->locations[j])));
+            if (!g_array_append_val(frames, location) || !location)
+                return fail(
+                    error,
+                    "this pprof file is damaged: a sample has a location that is not listed");
+        }
+        struct sample sample = {.count = counter < each->n_values && each->values[counter] > 0
+                                             ? (u64)each->values[counter]
+                                             : 1,
+                                .stack = foreign_add_stack(reader->profile, frames)};
+        sample.thread = add_thread(reader, each);
+        for (size_t j = 0; j < MIN(each->n_values, message->n_sample_types); j++) {
+            if (each->values[j] < 0)
+                return fail(error, "this pprof file has negative values, as a difference has: give "
+                                   "the two profiles to 'wick diff'");
+            sample.weight = (u64)each->values[j];
+            sample.event = events[j];
+            if (sample.event && sample.weight && (total += sample.weight) > G_MAXINT64)
+                return fail(error, "the values add up to more than %lld", (s64)G_MAXINT64);
+            if (sample.event && sample.weight)
+                g_array_append_val(reader->profile->samples, sample);
+        }
+    }
+    return true;
+}
+
+static struct profile *convert(const Pprof__Profile *message, GError **error)
+{
+    owned(profile) profile = foreign_profile_new("pprof");
+    profile->is_aggregate = true;
+    profile->facts.start_time = message->start_time;
+    profile->facts.duration = message->duration;
+    g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL),
+                          functions = g_hash_table_new(NULL, NULL),
+                          locations = g_hash_table_new(NULL, NULL);
+    struct reader reader = {message, profile, mappings, functions, locations};
+    for (size_t i = 0; i < message->n_mappings; i++)
+        g_hash_table_insert(mappings, GSIZE_TO_POINTER(message->mappings[i]->id),
+                            message->mappings[i]);
+    for (size_t i = 0; i < message->n_functions; i++)
+        g_hash_table_insert(functions, GSIZE_TO_POINTER(message->functions[i]->id),
+                            message->functions[i]);
+    for (size_t i = 0; i < message->n_locations; i++)
+        g_hash_table_insert(locations, GSIZE_TO_POINTER(message->locations[i]->id),
+                            GUINT_TO_POINTER(add_location(&reader, message->locations[i])));
+    return add_samples(&reader, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+struct profile *pprof_read(struct source *source, GError **error)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    for (size_t got = BLOCK; got == BLOCK; bytes->len -= (guint)(BLOCK - got)) {
+        if (bytes->len > SIZE_MAX_MIB << 20) {
+            fail(error, "a pprof file may unpack to at most %d MiB", SIZE_MAX_MIB);
+            return NULL;
+        }
+        g_byte_array_set_size(bytes, bytes->len + BLOCK);
+        got = source_read(source, bytes->data + bytes->len - BLOCK, BLOCK);
+    }
+    if (!source_check(source, error))
+        return NULL;
+    Pprof__Profile *message =
+        source_is_cut(source) ? NULL : pprof__profile__unpack(NULL, bytes->len, bytes->data);
+    struct profile *profile =
+        message && message->n_sample_types && message->n_strings
+            ? convert(message, error)
+            : (fail(error, "not a wick recording, and not a whole pprof file: its names come last, "
+                           "so a part of one is of no use"),
+               NULL);
+    if (message)
+        pprof__profile__free_unpacked(message, NULL);
+    return profile;
+}

@@ -1,0 +1,215 @@
+#include "sinks/push.h"
+
+#include <arpa/inet.h>
+
+#include "base/clock.h"
+#include "base/inert.h"
+#include "sinks/http.h"
+#include "sinks/pyroscope.h"
+
+#define ENDPOINT "/push.v1.PusherService/Push"
+/* The server refuses what is over an hour old. */
+#define AGE_MAX (55 * 60 * SECOND)
+#define FIRST_PAUSE (250 * MILLISECOND)
+#define LONGEST_PAUSE (60 * SECOND)
+#define LAST_CHANCE (10 * SECOND)
+
+enum {
+    QUEUE_MAX = 32 << 20,
+    PROFILES_MAX = 64,
+};
+
+struct pusher {
+    const struct push_options *options;
+    struct http *http;
+    GThread *thread;
+    GAsyncQueue *profiles, *news; /* the pusher itself among the first stands for their end */
+    GMutex ending;                /* only for `has_ended` and its signal */
+    GCond ended;
+    bool has_ended;
+    int is_cancelled;
+    _Atomic u64 sent, dropped;
+
+    /* The thread's own. */
+    GQueue requests;
+    u64 pause, next_try;
+    long last_status;
+};
+
+static void drop(struct pusher *pusher, struct push_request *request)
+{
+    pusher->dropped += request->samples;
+    push_request_free(request);
+}
+
+static void drop_oldest(struct pusher *pusher)
+{
+    size_t size = 0;
+    for (GList *each = pusher->requests.tail; each; each = each->prev)
+        size += g_bytes_get_size(((struct push_request *)each->data)->body);
+    for (struct push_request *oldest;
+         (oldest = g_queue_peek_head(&pusher->requests)) &&
+         (size > QUEUE_MAX || oldest->start_time + AGE_MAX < clock_read(CLOCK_REALTIME));) {
+        size -= g_bytes_get_size(oldest->body);
+        drop(pusher, g_queue_pop_head(&pusher->requests));
+    }
+}
+
+static void send_oldest(struct pusher *pusher)
+{
+    struct push_request *request = g_queue_pop_head(&pusher->requests);
+    struct bytes body = {0};
+    body.data = g_bytes_get_data(request->body, &body.size);
+    struct http_reply reply = http_post(pusher->http, body);
+    bool is_sent = reply.status / 100 == 2,
+         may_pass = !reply.status || reply.status == 429 || reply.status / 100 == 5;
+    g_autofree char *reason = make_inert(g_strstrip(reply.reason)),
+                    *status = reply.status ? g_strdup_printf("status %ld ", reply.status) : NULL;
+    if (!is_sent && reply.status != pusher->last_status && !g_atomic_int_get(&pusher->is_cancelled))
+        g_async_queue_push(pusher->news,
+                           g_strdup_printf("a push has failed, and %s: %s%s",
+                                           may_pass ? "will be tried again" : "is dropped",
+                                           status ? status : "", reason));
+    pusher->last_status = reply.status;
+    pusher->pause =
+        may_pass
+            ? CLAMP(MAX(2 * pusher->pause, MIN(reply.retry_after, LONGEST_PAUSE / SECOND) * SECOND),
+                    FIRST_PAUSE, LONGEST_PAUSE)
+            : 0;
+    /* So that a fleet does not come back all at once. */
+    pusher->next_try = clock_now() + (u64)((double)pusher->pause * g_random_double_range(1, 1.25));
+    pusher->sent += is_sent ? request->samples : 0;
+    if (may_pass)
+        g_queue_push_head(&pusher->requests, request);
+    else
+        is_sent ? push_request_free(request) : drop(pusher, request);
+}
+
+static void *run(void *context)
+{
+    struct pusher *pusher = context;
+    for (bool is_ending = false;
+         !g_atomic_int_get(&pusher->is_cancelled) && !(is_ending && !pusher->requests.length);) {
+        u64 now = clock_now(), wait = !pusher->requests.length
+                                          ? LONGEST_PAUSE
+                                          : pusher->next_try - MIN(pusher->next_try, now);
+        void *next = g_async_queue_timeout_pop(pusher->profiles, wait / 1000);
+        is_ending |= next == pusher;
+        if (next && next != pusher) {
+            pyroscope_encode(next, pusher->options->labels, &pusher->requests);
+            profile_free(next);
+        }
+        drop_oldest(pusher);
+        if (!next && pusher->requests.length && clock_now() >= pusher->next_try)
+            send_oldest(pusher);
+    }
+    g_mutex_lock(&pusher->ending);
+    pusher->has_ended = true;
+    g_cond_signal(&pusher->ended);
+    g_mutex_unlock(&pusher->ending);
+    return NULL;
+}
+
+static char *take_from_environment(const char *name)
+{
+    char *value = g_getenv(name) && *g_getenv(name) ? g_strdup(g_getenv(name)) : NULL;
+    g_unsetenv(name);
+    return value;
+}
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    return g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
+           (inet_pton(AF_INET, host, &address) == 1 &&
+            ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+static bool check_url(const char *url, bool has_credentials, GError **error)
+{
+    g_autoptr(GUri) parts = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
+    const char *scheme =
+        parts && g_uri_get_host(parts) && *g_uri_get_host(parts) ? g_uri_get_scheme(parts) : "";
+    if (!g_str_equal(scheme, "http") && !g_str_equal(scheme, "https"))
+        return fail(error, "--push takes a URL that starts with http:// or https://");
+    if (g_uri_get_userinfo(parts))
+        return fail(error, "any user can see a command's arguments: give --push its credentials in "
+                           "WICK_PUSH_USER and WICK_PUSH_PASSWORD");
+    return !has_credentials || g_str_equal(scheme, "https") || is_loopback(g_uri_get_host(parts)) ||
+           fail(error, "credentials go to another machine only by https");
+}
+
+struct pusher *pusher_new(const struct push_options *options, GError **error)
+{
+    g_autofree char *user = take_from_environment("WICK_PUSH_USER"),
+                    *password = take_from_environment("WICK_PUSH_PASSWORD"),
+                    *token = take_from_environment("WICK_PUSH_TOKEN");
+    if (!check_url(options->url, user || token, error) ||
+        !pyroscope_check_labels(options->labels, error) ||
+        (options->tenant && !is_printable_ascii(options->tenant, strlen(options->tenant)) &&
+         !fail(error, "--tenant takes printable ASCII")))
+        return NULL;
+    g_autofree char *base =
+        g_strndup(options->url, strlen(options->url) - g_str_has_suffix(options->url, "/"));
+    g_autofree char *url =
+        g_strconcat(base, g_str_has_suffix(base, ENDPOINT) ? "" : ENDPOINT, NULL);
+    g_autofree char *header =
+        options->tenant ? g_strconcat("X-Scope-OrgID: ", options->tenant, NULL) : NULL;
+    owned(pusher) pusher = g_new(struct pusher, 1);
+    *pusher = (struct pusher){options, .profiles = g_async_queue_new(),
+                              g_async_queue_new_full(g_free), .last_status = -1};
+    pusher->http = http_new(
+        &(struct http_options){url, header, user, password, token, &pusher->is_cancelled}, error);
+    return pusher->http ? g_steal_pointer(&pusher) : NULL;
+}
+
+static void drop_profile(struct pusher *pusher, struct profile *profile)
+{
+    pusher->dropped += profile->samples->len;
+    profile_free(profile);
+}
+
+/* The thread starts only now, when signals have been blocked. */
+void pusher_add(struct pusher *pusher, struct profile *profile)
+{
+    if (!pusher->thread)
+        pusher->thread = g_thread_new("wick-push", run, pusher);
+    if (g_async_queue_length(pusher->profiles) < PROFILES_MAX)
+        g_async_queue_push(pusher->profiles, profile);
+    else
+        drop_profile(pusher, profile);
+}
+
+char *pusher_take_news(struct pusher *pusher)
+{
+    return g_async_queue_try_pop(pusher->news);
+}
+
+struct push_counts pusher_finish(struct pusher *pusher)
+{
+    g_async_queue_push(pusher->profiles, pusher);
+    gint64 deadline = g_get_monotonic_time() + (gint64)(LAST_CHANCE / 1000);
+    g_mutex_lock(&pusher->ending);
+    while (pusher->thread && !pusher->has_ended &&
+           g_cond_wait_until(&pusher->ended, &pusher->ending, deadline))
+        continue;
+    g_mutex_unlock(&pusher->ending);
+    g_atomic_int_set(&pusher->is_cancelled, true);
+    g_async_queue_push(pusher->profiles, pusher);
+    g_clear_pointer(&pusher->thread, g_thread_join);
+    for (void *next; (next = g_async_queue_try_pop(pusher->profiles));)
+        if (next != pusher)
+            drop_profile(pusher, next);
+    while (pusher->requests.length)
+        drop(pusher, g_queue_pop_head(&pusher->requests));
+    return (struct push_counts){pusher->sent, pusher->dropped};
+}
+
+void pusher_free(struct pusher *pusher)
+{
+    pusher_finish(pusher);
+    g_clear_pointer(&pusher->http, http_free);
+    g_async_queue_unref(pusher->profiles);
+    g_async_queue_unref(pusher->news);
+    g_free(pusher);
+}
