@@ -22,6 +22,7 @@ test:
 	@./setup test
 	@$(MAKE) --no-print-directory all
 	@meson configure build -Dtests=true >/dev/null
+	npm ci --silent --prefer-offline
 	meson test -C build --print-errorlogs
 	$(PYTHON) -m pytest
 

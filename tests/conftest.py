@@ -104,13 +104,23 @@ def recording():
     return Recording.read(RECORDING)
 
 
-@pytest.fixture(scope="module")
-def browser():
+def open_browser(graphics):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    flags = "headless disable-gpu disable-background-networking disable-component-update"
+    flags = f"headless {graphics} disable-background-networking disable-component-update"
     for flag in flags.split() + ["window-size=1200,700"] + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument("--" + flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser("disable-gpu") as driver:
+        yield driver
+
+
+@pytest.fixture
+def browser_with_webgl():
+    with open_browser("use-angle=swiftshader enable-unsafe-swiftshader") as driver:
         yield driver

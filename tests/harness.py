@@ -16,6 +16,7 @@ PROGRAMS = ROOT / "tests" / "programs"
 # Made by the first release of each format version, and never remade.
 RECORDING = ROOT / "tests" / "recordings" / "version-1.wick"
 WICK = os.environ.get("WICK", str(ROOT / "build" / "wick"))
+CORPUS = ROOT.parent / "shared" / "corpus"
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 
@@ -33,6 +34,7 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.geteu
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 
+needs_corpus = pytest.mark.skipif(not CORPUS.exists(), reason="../shared/corpus is absent")
 needs_perf = pytest.mark.skipif(PARANOID > 2, reason="perf_event_paranoid is over 2")
 needs_ptrace = pytest.mark.skipif(
     YAMA.exists() and int(YAMA.read_text()) > 0, reason="Yama forbids attaching"
@@ -111,6 +113,10 @@ class Recording:
         stacks = Counter({stack: int(count) for stack, count in lines})
         assert len(stacks) == len(lines)
         return stacks
+
+    @staticmethod
+    def info_of(*words):
+        return json.loads(output_of(WICK, "info", "--json", *words))
 
     @classmethod
     def parse(cls, info, folded, stderr=""):

@@ -1,6 +1,7 @@
 """Folded stacks as input."""
 
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -62,6 +63,26 @@ def test_fractions():
     assert refold("a 2\na;b 0.25\na;b 1.5\n").stdout == "a 2\na;b 1.75\n"
 
 
+def test_two_columns_are_two_events_and_a_difference():
+    result = refold("a;b 10 30\na;c 30 10\n")
+    assert result.stdout == "a;b 30\na;c 10\n" and "can also choose before" in result.stderr
+    assert refold(Path("in").read_text(), "--event=before").stdout == "a;b 10\na;c 30\n"
+    assert re.search(r"25.00% +75.00% .* b\n", output_of(WICK, "diff", "in"))
+
+
+@pytest.mark.parametrize("packer", ["gzip", "zstd"])
+def test_compressed_files_whole_and_cut_off(packer):
+    generator = random.Random(3)
+    text = "".join(f"main;f{generator.getrandbits(60)} 100\n" for _ in range(50000))
+    packed = output_of(packer, input=text.encode(), text=False)
+    whole = refold(text).stdout
+    assert refold(packed).stdout == whole
+    assert refold(packed + packed).stdout == whole.replace(" 100\n", " 200\n")
+    part = refold(packed[: len(packed) // 2])
+    assert set() < set(part.stdout.splitlines()) < set(whole.splitlines())
+    assert "cut off" in part.stderr
+
+
 def test_a_bad_line_is_reported_by_number():
     result = refold(CLEAN + "oops\n")
     assert result.stdout == refold(CLEAN).stdout and "line 5 does not end in" in result.stderr
@@ -70,15 +91,17 @@ def test_a_bad_line_is_reported_by_number():
 @pytest.mark.parametrize(
     "content, options, message",
     [
-        ("Dear reader,\nthis is prose.\n", [], "not folded stacks: line 1"),
-        ("a;b 1 2\na;c 3 4\n", [], "every line has two counts"),
+        ("Dear reader,\nthis is prose.\n", [], "its line 1 does not end in a count"),
+        (b"\x7fELF\2\1\1", [], "this is a program or library"),
+        ('{"traceEvents": []}', [], "this is JSON"),
+        (b"", [], "the file is empty"),
         ("a 99999999999999999999999\n", [], "the counts add up to more than"),
         (CLEAN.encode("utf-16-le"), [], "UTF-16 with a byte-order mark"),
         (b"a" * (65 << 20), [], "line 1 is longer than 64 MiB"),
-        (CLEAN, ["--time", "1..2"], "folded stacks have no times"),
+        (CLEAN, ["--time", "1..2"], "--time needs samples with their times"),
         (CLEAN, ["--thread", "main"], "use --focus"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_refusals(content, options, message):
     result = refold(content, *options)

@@ -131,8 +131,8 @@ struct profile *input_load(const struct input *input, GError **error)
             return NULL;
         g_ptr_array_add(profiles, profile);
     }
-    owned(profile) profile = profiles_merge(profiles, error);
-    if (profile && input_filter(input, profile, error))
+    owned(profile) profile = profiles_merge(profiles);
+    if (input_filter(input, profile, error))
         return g_steal_pointer(&profile);
     if (!paths[1])
         g_prefix_error(error, "%s: ", name_of(*paths));

@@ -6,7 +6,6 @@
 #include "formats/aggregations.h"
 
 #include "formats/foreign.h"
-#include "symbols/demangle.h"
 
 struct reader {
     struct profile *profile;
@@ -60,8 +59,7 @@ bool aggregations_recognise(char **first_lines)
 /* "MODULE`FUNCTION+0x1f" or "FUNCTION+31", perhaps after an address and before "(MODULE)". */
 static u32 parse_frame(struct profile *profile, char *text)
 {
-    char *module = g_str_has_suffix(text, ")") ? g_strrstr(text, " (/") : NULL,
-         *tick = strchr(text, '`');
+    char *module = g_str_has_suffix(text, ")") ? g_strrstr(text, " (/") : NULL;
     if (module) {
         text[strlen(text) - 1] = *module = '\0';
         module += 2;
@@ -69,12 +67,11 @@ static u32 parse_frame(struct profile *profile, char *text)
     size_t digits = strspn(text, "0123456789abcdef");
     text += digits > 5 && text[digits] == ' ' ? digits + 1 : 0;
     foreign_cut_offset(text);
-    g_autoptr(GString) name = g_string_new(text);
+    const char *tick = strchr(text, '`');
+    g_autoptr(GString) name = g_string_new(NULL);
     g_autofree char *prefix = tick ? g_strndup(text, (size_t)(tick - text)) : NULL;
-    if (g_str_has_prefix(tick ? tick + 1 : text, "_Z")) {
-        demangle(tick ? tick + 1 : text, name);
-        g_string_prepend_len(name, text, tick ? tick + 1 - text : 0);
-    }
+    foreign_demangle(tick ? tick + 1 : text, name);
+    g_string_prepend_len(name, text, tick ? tick + 1 - text : 0);
     return foreign_add_location(
         profile, (struct foreign_frame){name->str, MODULE_FILE, module ? module : prefix});
 }

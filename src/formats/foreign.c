@@ -1,5 +1,7 @@
 #include "formats/foreign.h"
 
+#include "symbols/demangle.h"
+
 struct profile *foreign_profile_new(const char *format)
 {
     struct profile *profile = profile_new();
@@ -54,6 +56,34 @@ void foreign_cut_offset(char *name)
     if (plus > name && *digits &&
         !digits[strspn(digits, digits == plus + 1 ? "0123456789" : "0123456789abcdef")])
         *plus = '\0';
+}
+
+/* Rust's older symbols pass for C++, and then come out with their escapes and their hash. */
+static bool redo_rust(const char *symbol, GString *name)
+{
+    enum {
+        HASH_SIZE = 19
+    };
+    const char *hash = g_strrstr(symbol, "::h");
+    if (!hash || strspn(hash + 3, "0123456789abcdef") != HASH_SIZE - 3)
+        return false;
+    g_string_append_len(g_string_truncate(name, 0), symbol, hash - symbol);
+    if (!strchr(name->str, '$'))
+        return true;
+    g_autoptr(GString) mangled = g_string_new("_ZN");
+    g_auto(GStrv) parts = g_strsplit(g_string_append_len(name, hash, HASH_SIZE)->str, "::", -1);
+    for (char **part = parts; *part; part++)
+        g_string_append_printf(mangled, "%zu%s", strlen(*part), *part);
+    demangle(g_string_append_c(mangled, 'E')->str, name);
+    return !g_string_equal(name, mangled);
+}
+
+void foreign_demangle(const char *symbol, GString *name)
+{
+    if ((g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R")) && !strchr(symbol, '@'))
+        demangle(symbol, name);
+    else if (!redo_rust(symbol, name))
+        g_string_assign(name, symbol);
 }
 
 void spellings_init(struct spellings *spellings, struct profile *profile,

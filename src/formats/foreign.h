@@ -26,6 +26,9 @@ u32 foreign_add_stack(struct profile *profile, const GArray *locations);
 /* Cuts off a "+0x1f" or a "+31". */
 void foreign_cut_offset(char *name);
 
+/* Puts a symbol in `name` as wick would show it. Other tools leave some mangled, or half so. */
+void foreign_demangle(const char *symbol, GString *name);
+
 /* Remembers the location for each distinct spelling of a frame, which is parsed only once. */
 struct spellings {
     struct intern texts;

@@ -175,9 +175,12 @@ static u32 label_of(struct builder *builder, const struct thread *thread)
         return style == LABEL_NAME ? thread->name : 0;
     const char *name = profile_string(builder->profile,
                                       style == LABEL_PROCESS ? thread->process_name : thread->name);
+    char pid[16] = "?"; /* another tool's file may have only threads' ids */
+    if (thread->pid || !thread->tid)
+        g_snprintf(pid, sizeof pid, "%u", thread->pid);
     g_autofree char *label = style != LABEL_NAME_PID_TID
-                                 ? g_strdup_printf("%s-%u", name, thread->pid)
-                                 : g_strdup_printf("%s-%u/%u", name, thread->pid, thread->tid);
+                                 ? g_strdup_printf("%s-%s", name, pid)
+                                 : g_strdup_printf("%s-%s/%u", name, pid, thread->tid);
     return profile_add_string(builder->profile, label);
 }
 

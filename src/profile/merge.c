@@ -171,21 +171,27 @@ struct profile *profile_copy_used(const struct profile *profile)
     return copy;
 }
 
-struct profile *profiles_merge(GPtrArray *profiles, GError **error)
+static void forget_times(struct profile *profile)
 {
+    for (guint i = 0; !profile->is_aggregate && i < profile->samples->len; i++)
+        g_array_index(profile->samples, struct sample, i).count = 1;
+    profile->is_aggregate = true;
+}
 
+struct profile *profiles_merge(GPtrArray *profiles)
+{
     g_ptr_array_sort(profiles, compare_starts);
-    owned(profile) into = g_ptr_array_steal_index(profiles, 0);
+    struct profile *into = g_ptr_array_steal_index(profiles, 0);
     for (; profiles->len; g_ptr_array_remove_index(profiles, 0)) {
-        const struct profile *from = profiles->pdata[0];
+        struct profile *from = profiles->pdata[0];
         if (from->is_aggregate != into->is_aggregate) {
-            fail(error, "a profile that has times cannot be merged with one that has only sums");
-            return NULL;
+            forget_times(from);
+            forget_times(into);
         }
         for (guint i = 0; from->weight_scale > into->weight_scale && i < into->samples->len; i++)
             g_array_index(into->samples, struct sample, i).weight *= from->weight_scale;
         into->weight_scale = MAX(into->weight_scale, from->weight_scale);
         add_profile(into, from);
     }
-    return g_steal_pointer(&into);
+    return into;
 }

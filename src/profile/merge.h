@@ -1,7 +1,6 @@
 /* Copies samples from one profile into another, with only those entries that they need. */
 #pragma once
 
-#include "base/error.h"
 #include "profile/profile.h"
 
 /* Borrows both. `from` may go on growing. */
@@ -19,4 +18,4 @@ struct profile *profile_copy_used(const struct profile *profile);
 
 /* One profile of all the samples of several, in the order of their starts. It takes them out of the
  * array, which frees them. */
-struct profile *profiles_merge(GPtrArray *profiles, GError **error);
+struct profile *profiles_merge(GPtrArray *profiles);

@@ -105,6 +105,10 @@ static void put_remedy(FILE *out, const struct profile *profile, const struct mo
     const char *path = profile_string(profile, module->path);
     if (module->kind == MODULE_GENERATED)
         fputs(jit_remedy(profile), out);
+    else if (module->kind == MODULE_KERNEL && profile->is_imported)
+        fputs("they need perf's build-id cache, or the same kernel and the right to see them", out);
+    else if (module->kind == MODULE_UNREADABLE && profile->is_imported)
+        fputs("the file that ran is not here: unpack 'perf archive' into ~/.debug", out);
     else if (module->kind == MODULE_KERNEL)
         fputs("kptr_restrict hides them (run wick with sudo, and sysctl kernel.kptr_restrict=1)",
               out);

@@ -42,6 +42,8 @@ static void put_cut(FILE *out, const struct profile *profile, const struct cut_c
     u32 frame = profile_module_of(profile, location)->kind == MODULE_WAIT
                     ? 0
                     : profile_frame_of(profile, location);
+    if (profile->is_imported && g_str_equal(reason, cut_reason(CUT_FRAME_POINTER)))
+        remedy = "record with wick, or with --call-graph dwarf";
     fprintf(out, "%s truncated: %s", format_count(cut->samples).text, reason);
     if (frame) {
         fputs(", as at ", out);
@@ -119,6 +121,8 @@ static void write_foreign_info(FILE *out, const struct profile *profile,
     if (profile->facts.duration)
         fprintf(out, "duration          %s\n", format_time(profile->facts.duration).text);
     fprintf(out, "samples           %s\n", format_count(quality->samples).text);
+    if (profile->facts.lost)
+        fprintf(out, "lost              %s\n", format_count(profile->facts.lost).text);
 }
 
 void summary_write_info(FILE *out, const struct profile *profile, const struct quality *quality)
@@ -146,9 +150,10 @@ void summary_write_info(FILE *out, const struct profile *profile, const struct q
     fprintf(out, "threads           %s\n", format_count(census.threads).text);
     fprintf(out, "files             %s\n", format_count(census.files).text);
     u64 unsampled = quality_unsampled_time(quality, profile);
-    fprintf(out, "CPU time          %s%s%s\n", format_time(facts->cpu_time).text,
-            unsampled ? ", of which no sample covers " : "",
-            unsampled ? format_time(unsampled).text : "");
+    if (!profile->is_imported)
+        fprintf(out, "CPU time          %s%s%s\n", format_time(facts->cpu_time).text,
+                unsampled ? ", of which no sample covers " : "",
+                unsampled ? format_time(unsampled).text : "");
     fprintf(out, "samples           %s\n", format_count(quality->samples).text);
     fprintf(out, "lost              %s\n", format_count(facts->lost).text);
     fprintf(out, "walked in kernel  %s (%s)\n", format_count(quality->walked_in_kernel).text,

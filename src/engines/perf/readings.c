@@ -14,7 +14,7 @@ struct origin {
 };
 
 #define FIRST_REGISTERS ((1ULL << (PERF_REG_X86_IP + 1)) - 1)
-#define NUMBERED_REGISTERS (0xffULL << PERF_REG_X86_R8)
+#define REGISTERS (FIRST_REGISTERS | 0xffULL << PERF_REG_X86_R8)
 
 void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
 {
@@ -26,7 +26,7 @@ void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
     attributes->sample_id_all = true;
     attributes->exclude_callchain_user = true;
     attributes->exclude_callchain_kernel = attributes->exclude_kernel;
-    attributes->sample_regs_user = FIRST_REGISTERS | NUMBERED_REGISTERS;
+    attributes->sample_regs_user = REGISTERS;
     attributes->sample_stack_user = stack_size;
 }
 
@@ -94,8 +94,8 @@ struct reading *reading_new(struct bytes record, const struct perf_event_attr *s
     struct cursor chain = cursor_part(&cursor, cursor_u64(&cursor) * sizeof(u64));
     cursor_u64(&chain); /* PERF_CONTEXT_KERNEL */
     head.kernel_count = (u32)(cursor_left(&chain) / sizeof(u64));
-    head.is_32_bit = perf_record_read_registers(&cursor, source->sample_regs_user,
-                                                head.is_in_kernel, &head.registers);
+    head.is_32_bit =
+        perf_record_read_registers(&cursor, REGISTERS, head.is_in_kernel, &head.registers);
     /* The record has room for the whole size that was asked for, and then says how much is used. */
     struct bytes room = cursor_bytes(&cursor, cursor_u64(&cursor));
     u64 used = cursor_u64(&cursor);

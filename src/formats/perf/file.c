@@ -184,7 +184,8 @@ static void read_header(struct perf_file *file, u64 file_size)
         g_autoptr(GBytes) ids = read_section(file, &all);
         add_event(file, attributes, cursor_on(ids));
     }
-    u64 start = MIN(cursor_u64(&header), file_size), size = cursor_u64(&header);
+    u64 start = cursor_u64(&header), size = cursor_u64(&header);
+    start = MIN(start, file_size);
     file->is_cut = !size || size > file_size - start;
     file->records = (struct span){start, file->is_cut ? file_size : start + size};
     cursor_bytes(&header, 2 * sizeof(u64)); /* a section that is no longer used */

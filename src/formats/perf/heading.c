@@ -68,12 +68,16 @@ static bool is_cpu(struct word word)
            take_number(word.start + 1, &(u64){0}) == word.end - 1;
 }
 
+/* One id alone is the thread's. */
 static bool is_ids(struct word word, struct heading *heading)
 {
     u64 pid = 0, tid = 0;
-    const char *end = take_number(word.start, &pid);
-    tid = pid;
-    if ((end && *end == '/' ? take_number(end + 1, &tid) : end) != word.end)
+    const char *end = take_number(word.start, &tid);
+    if (end && *end == '/') {
+        pid = tid;
+        end = take_number(end + 1, &tid);
+    }
+    if (end != word.end)
         return false;
     heading->pid = *word.start == '-' ? 0 : (u32)pid;
     heading->tid = *word.start == '-' ? 0 : (u32)tid;
@@ -118,7 +122,9 @@ static size_t find_event(const struct word *words, size_t count)
         if (is_event(words[i]) && i &&
             (is_cpu(words[i - 1]) || is_ids(words[i - 1], &(struct heading){0})))
             return i;
-        found = is_event(words[i]) && found == count ? i : found;
+        bool is_tracepoint = strchr(words[i].start, ':') < words[i].end - 1,
+             is_last = i + 1 == count || is_address(words[i + 1]);
+        found = is_event(words[i]) && found == count && (is_last || is_tracepoint) ? i : found;
     }
     return found;
 }

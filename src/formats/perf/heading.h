@@ -9,7 +9,7 @@
 
 struct heading {
     struct bytes name, event;
-    u32 pid, tid;
+    u32 pid, tid; /* 0 if not given */
     u64 time, period;
     bool has_time, has_period;
     const char *frame; /* of a sample that has no call chain, or NULL */

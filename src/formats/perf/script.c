@@ -90,9 +90,11 @@ static u32 parse_frame(struct profile *profile, char *text)
                                    ? g_strdup_printf(*file == '[' ? "%s" : "[%s]", file_name(file))
                                : *symbol ? g_strdup(symbol)
                                          : g_strdup_printf("0x%llx", address);
+    g_autoptr(GString) name = g_string_new(NULL);
+    foreign_demangle(by_file ? by_file : symbol, name);
     enum module_kind kind = kind_of(file, address);
     return foreign_add_location(
-        profile, (struct foreign_frame){by_file ? by_file : symbol, kind,
+        profile, (struct foreign_frame){name->str, kind,
                                         has_file && kind != MODULE_INLINED ? file : NULL, address});
 }
 
