@@ -9,6 +9,7 @@ import tempfile
 
 import engines
 import footprint
+import importing
 import naming
 import overhead
 import page
@@ -17,7 +18,7 @@ import stacks
 import tracing
 import views
 
-MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing, runtimes]
+MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing, runtimes, importing]
 GROUPS = {module.__name__: module.measure for module in MODULES}
 
 

@@ -44,6 +44,16 @@ def test_pprof_has_mappings_inlines_lines_and_labels():
     assert "Showing nodes accounting for 400ms" in pprof("-top", "-tagfocus=thread=worker", path)
 
 
+def test_options_of_folded_stacks():
+    known = write_known_profile()
+    assert values(known, "--inline").count(";peek$") == 100_000_000
+    assert values(known, "--srcline").count(r"cpp:20;peek:\S+/reader.cpp:30$") == 100_000_000
+    assert values(known, "--no-inline").count("::parse.*const$") == 300_000_000
+    assert values(known, "--event-filter=page-faults").stacks == {"server;main;touch": 60}
+    Path("in").write_text("app 1 1.0: cycles:\n\t7f10 [unknown] (/lib/libz.so)\n")
+    assert values("in", "--addrs").stacks == {"app;[libz.so <7f10>]": 1}
+
+
 @pytest.mark.parametrize("format", ["pprof", "wick"])
 def test_round_trip(format):
     path = export(format)

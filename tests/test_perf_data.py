@@ -163,6 +163,8 @@ def test_text_with_any_fields(build, graph, name):
         pattern = f"^{re.escape(name)}(;.*)?{ending}"
         assert recording.count(pattern) == expected.count(pattern) > 50, fields
         assert run(WICK, "info", "text").stderr == "", fields
+        if "srcline" in fields:
+            assert values("text", "--srcline").count(r";burn:\S+:\d+$")
         if not fields:
             duration = expected.info["duration_ns"]
             assert recording.info["duration_ns"] == pytest.approx(duration, abs=2000)

@@ -73,7 +73,9 @@ static int run(char **argv)
 {
     g_autofree char *format = NULL, *output = NULL, *weight = NULL;
     gboolean has_pid = false, has_tid = false, marks_kernel = false, marks_jit = false,
-             marks_all = false, has_addresses = false;
+             marks_all = false, has_addresses = false, has_lines = false, has_inlined = true;
+    auto_input input;
+    input_init(&input);
     const GOptionEntry options[] = {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format,
          "folded, pprof, speedscope, firefox, chrome or wick", "FORMAT"},
@@ -88,14 +90,19 @@ static int run(char **argv)
         {"all", 0, 0, G_OPTION_ARG_NONE, &marks_all, "Both --kernel and --jit", NULL},
         {"addrs", 0, 0, G_OPTION_ARG_NONE, &has_addresses,
          "Add addresses to code that is known only by its file", NULL},
+        {"srcline", 0, 0, G_OPTION_ARG_NONE, &has_lines, "Add :FILE:LINE to names", NULL},
+        {"inline", 0, 0, G_OPTION_ARG_NONE, &has_inlined, "Keep inlined calls, as by default",
+         NULL},
+        {"no-inline", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &has_inlined, "Leave them out",
+         NULL},
+        {"event-filter", 0, 0, G_OPTION_ARG_FILENAME, &input.filters.filter.event,
+         "The same as --event", "NAME"},
         G_OPTION_ENTRY_NULL,
     };
     static const char *const weighings[] = {
         [WEIGH_AUTOMATICALLY] = "auto", [WEIGH_SAMPLES] = "samples", [WEIGH_VALUE] = "value", NULL};
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    auto_input input;
-    input_init(&input);
     int weighing = 0, chosen = 0;
     if (!cli_parse(&export_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands,
                    &error) ||
@@ -107,6 +114,8 @@ static int run(char **argv)
     struct calltree_options folding = {
         .weighing = (enum weighing)weighing,
         .shows_addresses = has_addresses,
+        .shows_lines = has_lines,
+        .hides_inlined = !has_inlined,
         .thread_label = has_tid ? LABEL_NAME_PID_TID : (has_pid ? LABEL_NAME_PID : LABEL_NAME),
         .suffixes = {[NODE_KERNEL] = marks_kernel || marks_all ? "_[k]" : NULL,
                      [NODE_GENERATED] = marks_jit || marks_all ? "_[j]" : NULL},

@@ -85,6 +85,15 @@ static u32 add_address(struct profile *profile, u32 name, u64 address)
     return profile_add_string(profile, longer);
 }
 
+static u32 add_line(struct profile *profile, u32 name, const struct frame *frame)
+{
+    if (!frame->line)
+        return name;
+    g_autofree char *longer = g_strdup_printf("%s:%s:%u", profile_string(profile, name),
+                                              profile_string(profile, frame->file), frame->line);
+    return profile_add_string(profile, longer);
+}
+
 /* Adds the frames of a location, from the outermost in. */
 static u32 add_frames(struct builder *builder, u32 caller, u32 location, struct origin origin)
 {
@@ -94,11 +103,15 @@ static u32 add_frames(struct builder *builder, u32 caller, u32 location, struct 
          frame = profile_frame(profile, frame)->inlined_into)
         g_array_append_val(builder->chain, frame);
     for (guint i = builder->chain->len; i-- > 0; origin.kind = NODE_INLINED) {
+        if (origin.kind == NODE_INLINED && builder->options->hides_inlined)
+            break;
         frame = g_array_index(builder->chain, u32, i);
         u32 name = frame ? profile_frame(profile, frame)->name
                          : profile_add_string(profile, "(being named)");
         if (builder->options->shows_addresses)
             name = add_address(profile, name, profile_real_address(profile, location));
+        if (builder->options->shows_lines)
+            name = add_line(profile, name, profile_frame(profile, frame));
         const char *suffix = builder->options->suffixes[origin.kind];
         if (suffix) {
             g_autofree char *text = g_strconcat(profile_string(profile, name), suffix, NULL);

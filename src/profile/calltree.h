@@ -42,8 +42,9 @@ struct calltree_options {
     const char *callee;               /* if so, the function to start at; NULL for each leaf */
     bool keeps_leaves;
     bool shows_addresses; /* of code that is known only by its file */
-    double
-        min_share; /* below which a node may be left out, as if its weight were its parent's own */
+    bool shows_lines, hides_inlined;
+    /* Below this, a node may be left out, as if its weight were its parent's own. */
+    double min_share;
 };
 
 struct node {

@@ -104,6 +104,23 @@ static void add_frame(struct reader *reader, const char *text, size_t length)
     g_array_append_val(reader->frames, location);
 }
 
+/* "FILE:LINE", under the frame that it belongs to. */
+static void add_source_line(struct reader *reader, char *text)
+{
+    struct profile *profile = reader->profile;
+    char *colon = strrchr(text, ':');
+    u32 line = colon ? (u32)g_ascii_strtoull(colon + 1, NULL, 10) : 0;
+    if (!line || !reader->frames->len)
+        return;
+    *colon = '\0';
+    u32 *location = &g_array_index(reader->frames, u32, reader->frames->len - 1);
+    struct frame frame = *profile_frame(profile, profile_frame_of(profile, *location));
+    frame.file = profile_add_string(profile, text);
+    frame.line = line;
+    *location = profile_add_named_location(profile, *profile_location(profile, *location),
+                                           profile_add_frame(profile, frame));
+}
+
 static void end_sample(struct reader *reader)
 {
     if (reader->is_open) {
@@ -176,7 +193,9 @@ static void read_line(struct reader *reader, struct text_line line)
                (!reader->is_open && !reader->has_times)) {
         if (!strstr(line.text, " PERF_RECORD_"))
             begin_sample(reader, &heading);
-    } else if (!reader->is_open || line.indent != SOURCE_LINE_INDENT) {
+    } else if (reader->is_open && line.indent == SOURCE_LINE_INDENT) {
+        add_source_line(reader, line.text);
+    } else {
         text_lines_reject(reader->lines, line.number, "is neither a sample's heading nor a frame");
     }
 }
