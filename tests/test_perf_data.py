@@ -113,7 +113,8 @@ def write_branch_stacks(program, chains):
     path, status = os.fsencode(program).ljust(256, b"\0"), os.stat(program)
     identity = os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 0
     data = record(3, struct.pack("II8s", 7, 7, b"made"))
-    data += record(10, struct.pack("IIQQQIIQQII", 7, 7, 1 << 22, 1 << 20, 0, *identity, 5, 2) + path)
+    mapping = struct.pack("IIQQQIIQQII", 7, 7, 1 << 22, 1 << 20, 0, *identity, 5, 2)
+    data += record(10, mapping + path)
     for index, chain in enumerate(chains):
         body = struct.pack("QIIQQQqQ", chain[0], 7, 7, 1000 + index, 1000, 2, -512, chain[0])
         calls = [struct.pack("QQQ", caller, to, 0) for to, caller in itertools.pairwise(chain)]
@@ -154,7 +155,7 @@ def test_text_with_any_fields(build, graph, name):
     program = shutil.copy(build("frames.c", "-O0", "-g"), f"./{name}")
     perf_record(f"--sample-cpu --all-user {graph}", program, "plain")
     ending = ";main;plain;middle;burn$" if graph else ";burn$"
-    expected = Recording.read("perf.data")
+    expected = Recording.read("perf.data", more=["--no-inline"])
     for fields in FIELDS:
         text = output_of("perf", "script", "-i", "perf.data", "--no-inline", *fields.split())
         Path("text").write_text(text.rstrip("\n") + "\n")
