@@ -1,10 +1,11 @@
 # Meson does the building. This gives the usual jobs their usual names.
 PREFIX ?= /usr/local
+SECONDS ?= 300
 PYTHON ?= /usr/bin/python3
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: all demo test lint format bench install clean
+.PHONY: all demo test fuzz lint format bench install deb clean
 
 all: build/build.ninja
 	@ninja -C build
@@ -25,6 +26,24 @@ test:
 	npm ci --silent --prefer-offline
 	meson test -C build --print-errorlogs
 	$(PYTHON) -m pytest
+	@$(MAKE) --no-print-directory build/checked/build.ninja
+	meson test -C build/checked --print-errorlogs
+	WICK=$(CURDIR)/build/checked/wick $(PYTHON) -m pytest --sanitized
+
+# Under the address and undefined-behaviour sanitizers.
+CHECKED := -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
+
+build/checked/build.ninja:
+	meson setup build/checked $(CHECKED) -Dtests=true
+
+build/fuzz/build.ninja:
+	CC=clang meson setup build/fuzz $(CHECKED) -Dfuzzers=true
+
+fuzz:
+	@./setup test
+	@$(MAKE) --no-print-directory all build/fuzz/build.ninja
+	@ninja -C build/fuzz
+	$(PYTHON) tests/fuzz/run.py $(SECONDS) $(TARGETS)
 
 lint:
 	@./setup lint
@@ -44,6 +63,12 @@ install: all
 	install -D build/wick $(DESTDIR)$(PREFIX)/bin/wick
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick README.md LICENSE
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick/docs docs/*
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick/packaging packaging/wick.service
+	umask 022 && $(PYTHON) packaging/manual.py build/wick $(DESTDIR)$(PREFIX)/share
+
+deb:
+	@./setup deb
+	@packaging/deb
 
 clean:
 	rm -rf build

@@ -19,6 +19,13 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-fno-sanitize-recover=all', language: 'c')
+endif
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 libraries = [
   dependency('glib-2.0', version: '>= 2.74', include_type: 'system'),
   dependency('libbpf', version: '>= 1.1'),
@@ -46,4 +53,7 @@ executable('wick', cli_sources, dependencies: core, install: true)
 
 if get_option('tests')
   subdir('tests')
+endif
+if get_option('fuzzers')
+  subdir('tests/fuzz')
 endif

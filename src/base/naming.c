@@ -44,3 +44,20 @@ bool name_is_function(const char *name, const char *wanted)
         strstr(wanted, "<>") || strstr(wanted, "()") ? name_without_arguments(name) : NULL;
     return starts_name(name, wanted) || (brief && starts_name(brief, wanted));
 }
+
+unsigned edit_distance(const char *one, const char *other)
+{
+    size_t length = strlen(other);
+    g_autofree unsigned *row = g_new(unsigned, length + 1);
+    for (size_t j = 0; j <= length; j++)
+        row[j] = (unsigned)j;
+    for (; *one; one++) {
+        unsigned diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            unsigned replaced = diagonal + (g_ascii_tolower(*one) != g_ascii_tolower(other[j - 1]));
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}

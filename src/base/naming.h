@@ -30,3 +30,6 @@ char *name_without_arguments(const char *name);
 /* Whether `name` is the function that a user has asked for, perhaps in that form or with no
  * parameters. */
 bool name_is_function(const char *name, const char *wanted);
+
+/* Levenshtein's, in either case. */
+unsigned edit_distance(const char *one, const char *other);

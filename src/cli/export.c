@@ -78,7 +78,7 @@ static int run(char **argv)
     input_init(&input);
     const GOptionEntry options[] = {
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format,
-         "folded, pprof, speedscope, firefox, chrome or wick", "FORMAT"},
+         "What to write: folded, pprof, speedscope, firefox, chrome or wick", "FORMAT"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to this file, not to stdout",
          "OUT"},
         {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight,

@@ -157,7 +157,7 @@ static int run(char **argv)
 
 const struct cli_command flame_command = {
     .name = "flame",
-    .operands = "[FILE | " TARGET_OPERANDS "]",
+    .operands = "[FILE... | " TARGET_OPERANDS "]",
     .summary = "Draw a flame graph of a target, a recording or folded stacks",
     .examples = "Examples:\n"
                 "  wick flame -- ./server --port 80\n"

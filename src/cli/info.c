@@ -34,7 +34,7 @@ static int run(char **argv)
 
 const struct cli_command info_command = {
     .name = "info",
-    .operands = "[FILE]",
+    .operands = "[FILE]...",
     .summary = "Say what a recording holds, and how good its stacks are",
     .examples = "Examples:\n"
                 "  wick info\n"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/naming.h"
 #include "cli/cli.h"
 
 static const struct cli_command *const commands[] = {
@@ -23,6 +24,23 @@ static void write_usage(FILE *out)
           out);
 }
 
+static int refuse(const char *word)
+{
+    const char *nearest = NULL;
+    unsigned least = 3;
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const char *name = commands[i]->name;
+        unsigned distance = g_str_has_prefix(name, word) ? 1 : edit_distance(word, name);
+        if (distance < least)
+            least = distance, nearest = name;
+    }
+    if (nearest)
+        cli_say("'%s' is not a wick command: did you mean '%s'?", word, nearest);
+    else
+        cli_say("'%s' is not a wick command (see 'wick --help')", word);
+    return STATUS_USAGE;
+}
+
 /* A file that wick opens must not take the place of a closed stream. Commands find them closed. */
 static void occupy_closed_streams(void)
 {
@@ -39,6 +57,8 @@ int main(int argc, char **argv)
         write_usage(stderr);
         return STATUS_USAGE;
     }
+    if (argc == 3 && g_str_equal(argv[1], "help"))
+        argv[1] = argv[2], argv[2] = "--help";
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (g_str_equal(argv[1], commands[i]->name))
             return commands[i]->run(argv + 1);
@@ -48,8 +68,7 @@ int main(int argc, char **argv)
     } else if (g_str_equal(argv[1], "--version")) {
         puts("wick " WICK_VERSION);
     } else {
-        cli_say("'%s' is not a wick command (see 'wick --help')", argv[1]);
-        return STATUS_USAGE;
+        return refuse(argv[1]);
     }
     return EXIT_SUCCESS;
 }

@@ -105,7 +105,7 @@ static int run(char **argv)
         {"asm", 0, 0, G_OPTION_ARG_FILENAME, &request.assembly,
          "Show the instructions of this function", "FUNC"},
         {"by", 0, 0, G_OPTION_ARG_FILENAME, &request.by,
-         "Add up by function, file, source-file, thread or process", "WHAT"},
+         "What to add up by: function, file, source-file, thread or process", "WHAT"},
         MIN_PERCENT_OPTION(&request.options.min_percent),
         G_OPTION_ENTRY_NULL,
     };
@@ -129,7 +129,7 @@ static int run(char **argv)
 
 const struct cli_command report_command = {
     .name = "report",
-    .operands = "[FILE]",
+    .operands = "[FILE]...",
     .summary = "List where a recording's time went",
     .examples = "Examples:\n"
                 "  wick report\n"

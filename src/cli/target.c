@@ -41,7 +41,7 @@ void target_init(struct target *target)
                 {"engine", 0, 0, G_OPTION_ARG_FILENAME, &target->engine_name,
                  "How to sample: auto, bpf, perf or ptrace", "ENGINE"},
                 {"unwind", 0, 0, G_OPTION_ARG_FILENAME, &target->unwind,
-                 "How to find callers: auto, or fp for frame pointers alone", "METHOD"},
+                 "How to find callers, where fp is by frame pointers alone: auto or fp", "METHOD"},
                 MAX_DEPTH_OPTION(&target->max_depth),
                 {"user", 0, 0, G_OPTION_ARG_FILENAME, &target->user, "Run the command as this user",
                  "USER"},

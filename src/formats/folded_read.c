@@ -6,6 +6,10 @@
 
 #include "formats/foreign.h"
 
+enum {
+    LINES_IN_ORDER = 1 << 20 /* which a chart needs */
+};
+
 struct level {
     size_t end; /* of its frame in the last line */
     u32 stack;
@@ -17,8 +21,9 @@ struct reader {
     struct spellings spellings;
     GString *last;
     GArray *levels;
+    GArray *sums; /* for later lines: the index of the sample of each stack in each column */
     u64 total;
-    bool has_two_columns;
+    bool has_two_columns, has_lost_order;
 };
 
 struct count {
@@ -134,7 +139,18 @@ static bool add_sample(struct reader *reader, u32 stack, u32 event, struct count
     struct sample sample = {.stack = stack, .event = event};
     if (!weigh(reader, count, &sample.weight, error))
         return false;
-    g_array_append_val(reader->profile->samples, sample);
+    GArray *samples = reader->profile->samples, *sums = reader->sums;
+    if (samples->len >= LINES_IN_ORDER) {
+        guint place = 2 * stack + event - 1;
+        u32 *index = &g_array_index(g_array_set_size(sums, MAX(sums->len, place + 1)), u32, place);
+        if (*index) {
+            g_array_index(samples, struct sample, *index).weight += sample.weight;
+            reader->has_lost_order = true;
+            return true;
+        }
+        *index = samples->len;
+    }
+    g_array_append_val(samples, sample);
     return true;
 }
 
@@ -179,8 +195,9 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
     profile->is_aggregate = true;
     g_autoptr(GArray) levels =
         g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){0}, 1);
+    g_autoptr(GArray) sums = g_array_new(false, true, sizeof(u32));
     g_autoptr(GString) last = g_string_new(NULL);
-    struct reader reader = {profile, lines, .last = last, levels,
+    struct reader reader = {profile, lines, .last = last, levels, sums,
                             .has_two_columns = has_two_columns(first_lines)};
     foreign_add_event(profile, reader.has_two_columns ? "after" : "samples", "samples");
     if (reader.has_two_columns)
@@ -190,6 +207,9 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
     for (struct text_line line; !failure && text_lines_next(lines, &line, &failure);)
         read_line(&reader, line, &failure);
     spellings_clear(&reader.spellings);
+    if (reader.has_lost_order)
+        profile_add_note(profile, "after a million lines, those of one stack were added up, which "
+                                  "matters only to --flamechart");
     if (!failure)
         return g_steal_pointer(&profile);
     g_propagate_error(error, g_steal_pointer(&failure));

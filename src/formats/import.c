@@ -74,8 +74,9 @@ struct profile *import_any(int fd, const struct debug_options *debug, GError **e
         return NULL;
     }
     if (head.data[0] == RECORDING_FIRST_BYTE) {
-        g_autoptr(FILE) stream = source_open_stream(source);
-        return recording_read(stream, error);
+        g_autoptr(GByteArray) all = source_read_all(source, error);
+        return all ? recording_read((struct bytes){all->data, all->len}, source_budget(source), error)
+                   : NULL;
     }
     struct profile *profile = starts_with(head, PERF_DATA_MAGIC)
                                   ? perf_data_read(source, debug, error)

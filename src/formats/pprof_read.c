@@ -3,11 +3,6 @@
 #include "formats/pprof.h"
 #include "pprof.pb-c.h"
 
-enum {
-    SIZE_MAX_MIB = 256,
-    BLOCK = 1 << 20,
-};
-
 struct reader {
     const Pprof__Profile *message;
     struct profile *profile;
@@ -168,28 +163,46 @@ static struct profile *convert(const Pprof__Profile *message, GError **error)
     return add_samples(&reader, error) ? g_steal_pointer(&profile) : NULL;
 }
 
+/* Two bytes of a message can stand for a hundred in memory. */
+struct allowance {
+    const struct source *source;
+    GError *error;
+    size_t unchecked;
+};
+
+static void *allocate(void *context, size_t size)
+{
+    struct allowance *allowance = context;
+    if ((allowance->unchecked += size) >> 20 && !allowance->error) {
+        allowance->unchecked = 0;
+        source_check(allowance->source, &allowance->error);
+    }
+    return allowance->error ? NULL : malloc(size);
+}
+
+static void release(G_GNUC_UNUSED void *context, void *memory)
+{
+    free(memory);
+}
+
 struct profile *pprof_read(struct source *source, GError **error)
 {
-    g_autoptr(GByteArray) bytes = g_byte_array_new();
-    for (size_t got = BLOCK; got == BLOCK; bytes->len -= (guint)(BLOCK - got)) {
-        if (bytes->len > SIZE_MAX_MIB << 20) {
-            fail(error, "a pprof file may unpack to at most %d MiB", SIZE_MAX_MIB);
-            return NULL;
-        }
-        g_byte_array_set_size(bytes, bytes->len + BLOCK);
-        got = source_read(source, bytes->data + bytes->len - BLOCK, BLOCK);
-    }
-    if (!source_check(source, error))
+    g_autoptr(GByteArray) bytes = source_read_all(source, error);
+    if (!bytes)
         return NULL;
+    struct allowance allowance = {source};
+    ProtobufCAllocator allocator = {allocate, release, &allowance};
     Pprof__Profile *message =
-        source_is_cut(source) ? NULL : pprof__profile__unpack(NULL, bytes->len, bytes->data);
-    struct profile *profile =
-        message && message->n_sample_types && message->n_strings
-            ? convert(message, error)
-            : (fail(error, "not a wick recording, and not a whole pprof file: its names come last, "
-                           "so a part of one is of no use"),
-               NULL);
+        source_is_cut(source) ? NULL : pprof__profile__unpack(&allocator, bytes->len, bytes->data);
+    struct profile *profile = NULL;
+    if (allowance.error)
+        g_propagate_error(error, allowance.error);
+    else if (message && message->n_sample_types && message->n_strings)
+        profile = convert(message, error);
+    else
+        fail(error, "not a wick recording, and not a whole pprof file: its names come last, so a "
+                    "part of one is of no use");
     if (message)
-        pprof__profile__free_unpacked(message, NULL);
+        pprof__profile__free_unpacked(message, &allocator);
     return profile;
 }

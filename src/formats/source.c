@@ -12,6 +12,7 @@ enum {
 
 struct source {
     int fd, failure;
+    struct budget budget;
     z_stream *gzip;
     ZSTD_DCtx *zstd;
     bool is_between_members, is_cut;
@@ -26,6 +27,7 @@ static size_t read_file(struct source *source, u8 *buffer, size_t size)
     for (ssize_t got = 1; got > 0 && done < size; done += (size_t)MAX(got, 0))
         if ((got = TEMP_FAILURE_RETRY(read(source->fd, buffer + done, size - done))) < 0)
             source->failure = errno;
+    source->budget.taken += done;
     return done;
 }
 
@@ -70,6 +72,7 @@ static size_t unpack(struct source *source, u8 *buffer, size_t size)
             break;
         }
     }
+    source->budget.unpacked += done;
     return done;
 }
 
@@ -77,6 +80,7 @@ struct source *source_new(int fd, GError **error)
 {
     owned(source) source = g_new0(struct source, 1);
     source->fd = fd;
+    source->budget = budget_begin();
     source->head_size = read_file(source, source->head, HEAD);
     if (memcmp(source->head, "\x28\xb5\x2f\xfd", 4) == 0)
         source->zstd = ZSTD_createDCtx();
@@ -123,7 +127,12 @@ size_t source_read(struct source *source, void *buffer, size_t size)
 bool source_check(const struct source *source, GError **error)
 {
     errno = source->failure;
-    return !errno || fail_errno(error, "cannot read");
+    return errno ? fail_errno(error, "cannot read") : budget_check(&source->budget, error);
+}
+
+struct budget *source_budget(struct source *source)
+{
+    return &source->budget;
 }
 
 bool source_is_cut(const struct source *source)
@@ -131,15 +140,22 @@ bool source_is_cut(const struct source *source)
     return source->is_cut;
 }
 
-static ssize_t read_for_stream(void *source, char *buffer, size_t size)
+GByteArray *source_read_all(struct source *source, GError **error)
 {
-    size_t done = source_read(source, buffer, size);
-    return done || source_check(source, NULL) ? (ssize_t)done : -1;
-}
-
-FILE *source_open_stream(struct source *source)
-{
-    return fopencookie(source, "r", (cookie_io_functions_t){read_for_stream});
+    enum {
+        BLOCK = 1 << 20,
+        SIZE_MAX_GIB = 2,
+    };
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    for (size_t got = BLOCK; got == BLOCK; bytes->len -= (guint)(BLOCK - got)) {
+        g_byte_array_set_size(bytes, bytes->len + BLOCK);
+        got = source_read(source, bytes->data + bytes->len - BLOCK, BLOCK);
+        if (!source_check(source, error) ||
+            (bytes->len >> 30 >= SIZE_MAX_GIB &&
+             !fail(error, "it is over %d GiB, which is the limit", SIZE_MAX_GIB)))
+            return NULL;
+    }
+    return g_steal_pointer(&bytes);
 }
 
 int source_plain_fd(const struct source *source)

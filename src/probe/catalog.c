@@ -256,24 +256,6 @@ GArray *catalog_find(struct catalog *catalog, const struct description *descript
     return g_array_set_size(found, kept);
 }
 
-/* Levenshtein's, in either case. */
-static unsigned edit_distance(const char *one, const char *other)
-{
-    size_t length = strlen(other);
-    g_autofree unsigned *row = g_new(unsigned, length + 1);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = (unsigned)j;
-    for (; *one; one++) {
-        unsigned diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            unsigned replaced = diagonal + (g_ascii_tolower(*one) != g_ascii_tolower(other[j - 1]));
-            diagonal = row[j];
-            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
 /* As many of the last parts of a name as `wanted` has. */
 static const char *last_scopes(const char *name, const char *wanted)
 {

@@ -1,7 +1,8 @@
 /* The recording file: a profile as a series of chunks, each of which adds to those before it. */
 #pragma once
 
-#include "base/error.h"
+#include "base/budget.h"
+#include "base/cursor.h"
 #include "profile/profile.h"
 
 /* No text starts with it. */
@@ -26,4 +27,4 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
 void recording_drop_threads(struct recording_writer *writer, const struct profile *profile);
 
 /* Gives every good chunk of a file that is damaged or cut off. Locations may lack names. */
-struct profile *recording_read(FILE *file, GError **error);
+struct profile *recording_read(struct bytes bytes, struct budget *budget, GError **error);

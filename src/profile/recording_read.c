@@ -19,6 +19,9 @@ struct reader {
     u64 missing[TABLE_KINDS];
     ZSTD_DCtx *decompressor;
     GByteArray *content;
+    struct budget *budget;
+    GError *error;
+    u16 rows; /* that have been read, wrapping around */
 };
 
 static u32 find(const struct reader *reader, enum table table, u64 id)
@@ -203,7 +206,8 @@ static bool read_section(struct reader *reader, struct cursor *content)
 
     u64 running[COLUMNS_MAX] = {0};
     for (u64 i = 0; i < section.rows; i++)
-        if (!read_row(reader, &section, section.first + i, running))
+        if (!read_row(reader, &section, section.first + i, running) ||
+            (!++reader->rows && !budget_check(reader->budget, &reader->error)))
             return false;
     return true;
 }
@@ -219,6 +223,9 @@ static bool read_chunk(struct reader *reader, struct cursor *file)
     u64 size = ZSTD_getFrameContentSize(packed.data, packed.size);
     if (size > CHUNK_CONTENT_MAX)
         return false;
+    reader->budget->unpacked += size;
+    if (!budget_check(reader->budget, &reader->error))
+        return false;
     g_byte_array_set_size(reader->content, (guint)size);
     if (ZSTD_decompressDCtx(reader->decompressor, reader->content->data, size, packed.data,
                             packed.size) != size)
@@ -232,15 +239,15 @@ static bool read_chunk(struct reader *reader, struct cursor *file)
     return true;
 }
 
-static struct profile *read_chunks(struct bytes bytes)
+static struct profile *read_chunks(struct cursor file, struct budget *budget, GError **error)
 {
     g_autoptr(GByteArray) content = g_byte_array_new();
     struct reader reader = {
-        .profile = profile_new(), .decompressor = ZSTD_createDCtx(), .content = content};
+        .profile = profile_new(), .decompressor = ZSTD_createDCtx(), .content = content, budget};
     for (int table = 0; table < TABLE_KINDS; table++)
         reader.ids[table] = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1);
 
-    for (struct cursor file = cursor_over(bytes); cursor_left(&file);) {
+    while (cursor_left(&file) && !reader.error) {
         if (read_chunk(&reader, &file))
             continue;
         const u8 *next = memmem(file.at + 1, cursor_left(&file) - 1, CHUNK_MARK, CHUNK_MARK_SIZE);
@@ -251,39 +258,24 @@ static struct profile *read_chunks(struct bytes bytes)
     for (int table = 0; table < TABLE_KINDS; table++)
         g_array_unref(reader.ids[table]);
     ZSTD_freeDCtx(reader.decompressor);
+    if (reader.error) {
+        g_propagate_error(error, reader.error);
+        g_clear_pointer(&reader.profile, profile_free);
+    }
     return reader.profile;
 }
 
-static bool read_header(FILE *file, GError **error)
+struct profile *recording_read(struct bytes bytes, struct budget *budget, GError **error)
 {
-    struct {
-        char magic[RECORDING_MAGIC_SIZE];
-        u32 version;
-    } header;
-    size_t size = fread(&header, 1, sizeof header, file);
-    if (ferror(file))
-        return fail_errno(error, "cannot read");
-    if (!size)
-        return fail(error, "the file is empty");
-    if (size < sizeof header || memcmp(header.magic, RECORDING_MAGIC, sizeof header.magic) != 0)
-        return fail(error, "not a wick recording");
-    if (header.version != RECORDING_VERSION)
-        return fail(error, "the recording has format version %u, and this wick reads version %d",
-                    header.version, RECORDING_VERSION);
-    return true;
-}
-
-struct profile *recording_read(FILE *file, GError **error)
-{
-    if (!read_header(file, error))
-        return NULL;
-    g_autoptr(GString) bytes = g_string_new(NULL);
-    char block[1 << 16];
-    for (size_t size; (size = fread(block, 1, sizeof block, file));)
-        g_string_append_len(bytes, block, (gssize)size);
-    if (ferror(file)) {
-        fail_errno(error, "cannot read");
-        return NULL;
-    }
-    return read_chunks((struct bytes){(const u8 *)bytes->str, bytes->len});
+    struct cursor file = cursor_over(bytes);
+    struct bytes magic = cursor_bytes(&file, RECORDING_MAGIC_SIZE);
+    u32 version = cursor_u32(&file);
+    if (file.broken || memcmp(magic.data, RECORDING_MAGIC, magic.size) != 0)
+        fail(error, "not a wick recording");
+    else if (version != RECORDING_VERSION)
+        fail(error, "the recording has format version %u, and this wick reads version %d", version,
+             RECORDING_VERSION);
+    else
+        return read_chunks(file, budget, error);
+    return NULL;
 }

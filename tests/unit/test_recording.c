@@ -76,8 +76,8 @@ static void written_clear(struct written *written)
 
 static struct profile *read_bytes(const void *data, size_t size, GError **error)
 {
-    g_autoptr(FILE) file = fmemopen((void *)data, size, "r");
-    return recording_read(file, error);
+    struct budget budget = budget_begin();
+    return recording_read((struct bytes){data, size}, &budget, error);
 }
 
 /* Innermost first, up to the root or a cut. */

@@ -219,7 +219,7 @@ static bool copy_source(struct perf_file *file, struct source *source, GError **
     if ((file->fd = open_temporary(error)) < 0)
         return false;
     for (size_t size; (size = source_read(source, file->buffer, WINDOW));)
-        if (!append(file->fd, file->buffer, size, error))
+        if (!source_check(source, error) || !append(file->fd, file->buffer, size, error))
             return false;
     return source_check(source, error);
 }
@@ -244,6 +244,8 @@ struct perf_file *perf_file_open(struct source *source, GError **error)
     if ((plain < 0 && !copy_source(file, source, error)) ||
         (fstat(file->fd, &status) != 0 && !fail_errno(error, "cannot read")))
         return NULL;
+    file->budget = source_budget(source);
+    file->budget->taken = plain < 0 ? file->budget->taken : (u64)status.st_size;
     file->written_at = nanoseconds_of(status.st_mtim);
     read_header(file, (u64)status.st_size);
     return g_steal_pointer(&file);
@@ -268,6 +270,7 @@ struct scan {
     void *context;
     ZSTD_DCtx *zstd;
     GError *error;
+    u16 count; /* of records, wrapping around */
 };
 
 /* All compressed records are one stream, in which a record may span two. */
@@ -286,7 +289,9 @@ static void unpack(struct scan *scan, struct bytes packed)
             file->is_cut = true;
             return;
         }
-        append(file->unpacked_fd, buffer, out.pos, &scan->error);
+        file->budget->unpacked += out.pos;
+        if (budget_check(file->budget, &scan->error))
+            append(file->unpacked_fd, buffer, out.pos, &scan->error);
     }
 }
 
@@ -356,6 +361,8 @@ static void scan_records(struct scan *scan, struct span span)
             at += MIN(more, span.end - at);
         } else if (file->events->len) {
             scan->take(scan->context, bytes, (struct perf_place){0, at, header.size});
+            if (!++scan->count)
+                budget_check(file->budget, &scan->error);
         }
     }
 }

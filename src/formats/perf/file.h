@@ -29,6 +29,7 @@ struct perf_file {
     struct span records;
     struct span window;
     u8 *buffer;
+    struct budget *budget;
 };
 
 /* A file that cannot be read out of order is copied to a temporary one, and so are compressed
