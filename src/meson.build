@@ -44,6 +44,7 @@ foreach name, folder : {'pprof': 'formats', 'push': 'sinks'}
 endforeach
 
 core_sources = files(
+  'base/budget.c',
   'base/error.c',
   'base/helper.c',
   'base/inert.c',

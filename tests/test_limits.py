@@ -32,7 +32,7 @@ def perf_data_with_packed_records():
 BOMBS = {
     "recording": lambda: recording_of(60 << 20, 60 << 20, 100),
     "perf script": lambda: packed(b"a 1 1.0: e:\n" * (4 << 20)) * 100,
-    "comments": lambda: packed((b"#" * 999 + b"\n") * (32 << 10)) * 1000,
+    "comments": lambda: packed((b"#" * 65535 + b"\n") * 512) * 1000,
     "pprof": lambda: gzip.compress(b"\x0a\x02\x08\x01" + b"\x12\x00" * (32 << 20)),
     "perf.data": perf_data_with_packed_records,
 }

@@ -197,8 +197,8 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
         g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){0}, 1);
     g_autoptr(GArray) sums = g_array_new(false, true, sizeof(u32));
     g_autoptr(GString) last = g_string_new(NULL);
-    struct reader reader = {profile, lines, .last = last, levels, sums,
-                            .has_two_columns = has_two_columns(first_lines)};
+    struct reader reader = {profile, lines, .last = last,
+                            levels,  sums,  .has_two_columns = has_two_columns(first_lines)};
     foreign_add_event(profile, reader.has_two_columns ? "after" : "samples", "samples");
     if (reader.has_two_columns)
         foreign_add_event(profile, "before", "samples");

@@ -75,7 +75,8 @@ struct profile *import_any(int fd, const struct debug_options *debug, GError **e
     }
     if (head.data[0] == RECORDING_FIRST_BYTE) {
         g_autoptr(GByteArray) all = source_read_all(source, error);
-        return all ? recording_read((struct bytes){all->data, all->len}, source_budget(source), error)
+        return all ? recording_read((struct bytes){all->data, all->len}, source_budget(source),
+                                    error)
                    : NULL;
     }
     struct profile *profile = starts_with(head, PERF_DATA_MAGIC)

@@ -53,10 +53,12 @@ static struct span span_of_section(Elf *elf, const char *name)
 
 static void open_dwarf(struct symbolizer *symbolizer)
 {
+    if (!symbolizer->notes)
+        return;
     const struct symbol_sources *sources = symbolizer->sources;
     struct debug_file own = {(struct object *)sources->file.object, (char *)sources->file.path};
     const struct debug_file *file = object_has_dwarf(own.object) ? &own : &sources->debug;
-    if (symbolizer->notes && object_has_dwarf(file->object))
+    if (object_has_dwarf(file->object))
         symbolizer->dwarf = dwarf_new(&sources->file, file, symbolizer->notes);
     symbolizer->notes = NULL;
 }

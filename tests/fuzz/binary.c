@@ -41,7 +41,8 @@ static void load_program(void)
     for (Elf_Scn *each = NULL; (each = elf_nextscn(elf, each)) && gelf_getshdr(each, &header);) {
         struct span span = {header.sh_offset, header.sh_offset + header.sh_size};
         if (header.sh_size && header.sh_type != SHT_NOBITS &&
-            g_regex_match_simple(g_getenv("FUZZ_SECTIONS"), elf_strptr(elf, names, header.sh_name), 0, 0))
+            g_regex_match_simple(g_getenv("FUZZ_SECTIONS"), elf_strptr(elf, names, header.sh_name),
+                                 0, 0))
             g_array_append_val(sections, span);
     }
 }
@@ -57,15 +58,17 @@ static void walk_from(const struct binary *binary, u64 address, GRand *random)
 {
     u64 words[256];
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        words[i] = g_rand_int(random) % 4 ? code.start + g_rand_int(random) % (code.end - code.start)
-                                          : STACK + g_rand_int(random) % 256 * 8;
+        words[i] = g_rand_int(random) % 4
+                       ? code.start + g_rand_int(random) % (code.end - code.start)
+                       : STACK + g_rand_int(random) % 256 * 8;
     struct stack_piece piece = {STACK, {(const u8 *)words, sizeof words}};
     struct snapshot snapshot = {.registers.known = REGS_ALL, .stack = {&piece, 1}};
     for (size_t reg = 0; reg < REG_COUNT; reg++)
         snapshot.registers.value[reg] = STACK + g_rand_int(random) % 64 * 8;
     snapshot.registers.value[REG_PC] = address;
     struct walk_frame frames[DEPTH];
-    walk_snapshot(&(struct walk){resolve, .context = binary->code, DEPTH, .frames = frames}, &snapshot);
+    walk_snapshot(&(struct walk){resolve, .context = binary->code, DEPTH, .frames = frames},
+                  &snapshot);
 }
 
 static void ignore_rule(void *context, u64 address, struct rule rule)
@@ -100,7 +103,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     size_t count = size / sizeof *edits;
     g_autofree u8 *damaged = g_memdup2(image, image_size);
     for (size_t i = 0; i < count; i++) {
-        struct span section = g_array_index(sections, struct span, edits[i].section % sections->len);
+        struct span section =
+            g_array_index(sections, struct span, edits[i].section % sections->len);
         damaged[section.start + edits[i].offset % (section.end - section.start)] = edits[i].value;
     }
     struct debug_options options = {0};

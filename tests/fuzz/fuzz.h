@@ -18,8 +18,9 @@ static inline void write_every_way(struct profile *profile)
     owned(quality) quality = quality_of(profile);
     summary_write_info(out, profile, quality);
     summary_write_json(out, profile, quality);
-    owned(calltree) tree = calltree_new(
-        profile, &(struct calltree_options){WEIGH_VALUE, .keeps_leaves = true, .shows_lines = true});
+    owned(calltree) tree =
+        calltree_new(profile, &(struct calltree_options){WEIGH_VALUE, .keeps_leaves = true,
+                                                         .shows_lines = true});
     folded_write(out, tree);
     speedscope_write(out, tree);
     firefox_write(out, tree);

@@ -10,8 +10,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     for (u64 part = 1; part <= 2; part++) {
         size_t end = size * part / 2;
         struct span when = {part * 100, part * 100 + 99};
-        of_map += perf_map_parse(symbols, (struct bytes){data + of_map, end - of_map}, when, when.end);
-        of_dump += jitdump_parse(&dump, symbols, (struct bytes){data + of_dump, end - of_dump}, when);
+        of_map +=
+            perf_map_parse(symbols, (struct bytes){data + of_map, end - of_map}, when, when.end);
+        of_dump +=
+            jitdump_parse(&dump, symbols, (struct bytes){data + of_dump, end - of_dump}, when);
     }
     for (struct cursor words = cursor_over((struct bytes){data, size}); !words.broken;) {
         u64 address = cursor_u64(&words);

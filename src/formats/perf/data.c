@@ -251,7 +251,8 @@ static void read_records(struct reader *reader, const struct debug_options *debu
             locator_collect_names(pipeline_locator(pipeline), false);
     }
     locator_collect_names(pipeline_locator(pipeline), true);
-    g_clear_pointer(&reader->kernel_names, kernel_names_free);
+    if (reader->kernel_names)
+        kernel_names_finish(reader->kernel_names, reader->profile);
 }
 
 struct profile *perf_data_read(struct source *source, const struct debug_options *debug,

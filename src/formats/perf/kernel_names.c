@@ -5,7 +5,10 @@
 #include "symbols/kallsyms.h"
 
 struct kernel_names {
-    struct kallsyms *kallsyms;
+    struct locator *locator;
+    char *path;
+    GThread *reading;
+    GArray *addresses;
     u64 base, shift; /* from the recording's addresses to those of the list */
 };
 
@@ -18,13 +21,19 @@ static bool is_running(const char *build_id)
     return g_strcmp0(own, build_id) == 0;
 }
 
-/* After another boot, only the kernel proper is still in the same order. */
-static const char *name(void *context, u64 address)
+static void *read_list(void *path)
+{
+    return kallsyms_new(path, true);
+}
+
+/* The kernel takes longer to print its list than most files take to read, so names come last. */
+static const char *put_off(void *context, u64 address)
 {
     struct kernel_names *names = context;
-    return names->shift && !kallsyms_is_core(names->base, address)
-               ? NULL
-               : kallsyms_name(names->kallsyms, address + names->shift);
+    if (!names->reading)
+        names->reading = g_thread_new("wick-kallsyms", read_list, names->path);
+    g_array_append_val(names->addresses, address);
+    return NULL;
 }
 
 struct kernel_names *kernel_names_new(struct locator *locator, const char *build_id,
@@ -37,15 +46,27 @@ struct kernel_names *kernel_names_new(struct locator *locator, const char *build
         listed = kallsyms_address_of(path = g_strdup(KALLSYMS), symbol);
     }
     struct kernel_names *names = g_new(struct kernel_names, 1);
-    *names =
-        (struct kernel_names){kallsyms_new(path ? path : "", false), address, listed - address};
+    *names = (struct kernel_names){locator, g_strdup(path ? path : ""),
+                                   NULL,    g_array_new(false, false, sizeof(u64)),
+                                   address, listed - address};
     locator_set_kernel_base(locator, listed ? address : 0);
-    locator_set_kernel_namer(locator, name, names);
+    locator_set_kernel_namer(locator, put_off, names);
     return names;
 }
 
-void kernel_names_free(struct kernel_names *names)
+void kernel_names_finish(struct kernel_names *names, struct profile *profile)
 {
-    kallsyms_free(names->kallsyms);
+    owned(kallsyms) kallsyms = names->reading ? g_thread_join(names->reading) : NULL;
+    for (guint i = 0; i < names->addresses->len; i++) {
+        u64 address = g_array_index(names->addresses, u64, i);
+        /* After another boot, only the kernel proper is still in the same order. */
+        const char *name = names->shift && !kallsyms_is_core(names->base, address)
+                               ? NULL
+                               : kallsyms_name(kallsyms, address + names->shift);
+        if (name)
+            profile_name_function(profile, locator_kernel_location(names->locator, address), name);
+    }
+    g_array_unref(names->addresses);
+    g_free(names->path);
     g_free(names);
 }

@@ -8,4 +8,6 @@
  * may be NULL. */
 struct kernel_names *kernel_names_new(struct locator *locator, const char *build_id,
                                       bool is_from_here, const char *symbol, u64 address);
-DECLARE_DESTRUCTOR(kernel_names)
+
+/* Names the kernel's locations, and frees `names`. */
+void kernel_names_finish(struct kernel_names *names, struct profile *profile);
