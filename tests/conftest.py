@@ -14,6 +14,31 @@ pytest.register_assert_rewrite("harness")
 from harness import PROGRAMS, RECORDING, UNPRIVILEGED, Recording, output_of  # noqa: E402
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sanitized", action="store_true", help="WICK is built with sanitizers")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("sanitized"):
+        items[:] = [item for item in items if not item.get_closest_marker("needs_plain_build")]
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_objects(request, monkeypatch):
+    """Reports go to files, since a test may ignore how wick ends. The fuzzers look for leaks."""
+    if not request.config.getoption("sanitized"):
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="wick-reports-") as folder:
+        os.chmod(folder, 0o777)
+        for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+            monkeypatch.setenv(name, f"log_path={folder}/report:detect_leaks=0:print_stacktrace=1")
+        monkeypatch.setenv("G_SLICE", "always-malloc")
+        yield
+        for report in Path(folder).iterdir():
+            pytest.exit(f"in {request.node.nodeid}:\n{report.read_text()}", returncode=1)
+
+
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

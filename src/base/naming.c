@@ -61,3 +61,9 @@ unsigned edit_distance(const char *one, const char *other)
     }
     return row[length];
 }
+
+bool glob_matches(const char *glob, const char *text)
+{
+    g_autofree char *pattern = g_utf8_make_valid(glob, -1), *valid = g_utf8_make_valid(text, -1);
+    return g_pattern_match_simple(pattern, valid);
+}

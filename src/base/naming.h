@@ -33,3 +33,6 @@ bool name_is_function(const char *name, const char *wanted);
 
 /* Levenshtein's, in either case. */
 unsigned edit_distance(const char *one, const char *other);
+
+/* With * and ?. Either text may be any bytes. */
+bool glob_matches(const char *glob, const char *text);

@@ -216,7 +216,7 @@ static void find_nameless(struct catalog *catalog, const struct description *des
         catalog->binary->sources.cfi, object_code_span(catalog->binary->sources.file.object));
     for (struct fde fde; cfi_range_next(&range, &fde);) {
         g_autofree char *name = name_by_address(catalog->binary->sources.file.path, fde.span.start);
-        if (fde.is_signal_frame || !g_pattern_match_simple(glob, name))
+        if (fde.is_signal_frame || !glob_matches(glob, name))
             continue;
         struct routine routine = catalog_at(catalog, fde.span.start);
         if (routine.span.start == fde.span.start)

@@ -103,11 +103,11 @@ bool description_takes_module(const struct description *description, const char 
         return true;
     if (strchr(glob, '/')) {
         g_autofree char *real = realpath(glob, NULL);
-        return g_pattern_match_simple(real ? real : glob, path);
+        return glob_matches(real ? real : glob, path);
     }
     g_autofree char *versioned = g_strconcat(glob, strstr(glob, ".so") ? ".*" : ".so*", NULL);
-    return g_pattern_match_simple(glob, file_name(path)) ||
-           g_pattern_match_simple(versioned, file_name(path));
+    return glob_matches(glob, file_name(path)) ||
+           glob_matches(versioned, file_name(path));
 }
 
 static char *without_clone_suffix(const char *name)
@@ -158,22 +158,22 @@ static bool takes_template(const char *glob, char *plain)
         depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
         start = *at == ' ' && !depth ? at + 1 : start;
     }
-    if (g_pattern_match_simple(glob, start))
+    if (glob_matches(glob, start))
         return true;
     cut_last_brackets(plain, '<', '>');
-    return g_pattern_match_simple(glob, start);
+    return glob_matches(glob, start);
 }
 
 bool description_takes_name(const struct description *description, const char *name)
 {
     const char *glob = description->function;
-    if (g_pattern_match_simple(glob, name))
+    if (glob_matches(glob, name))
         return true;
     if (!strpbrk(name, ".(<"))
         return false;
     g_autofree char *original = without_clone_suffix(name), *plain = plain_function_name(name);
     g_autofree char *unqualified = g_strndup(
         original, strrchr(original, ')') ? (size_t)(strrchr(original, ')') + 1 - original) : 0);
-    return g_pattern_match_simple(glob, original) || g_pattern_match_simple(glob, unqualified) ||
-           g_pattern_match_simple(glob, plain) || takes_template(glob, plain);
+    return glob_matches(glob, original) || glob_matches(glob, unqualified) ||
+           glob_matches(glob, plain) || takes_template(glob, plain);
 }

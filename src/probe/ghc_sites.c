@@ -4,6 +4,8 @@
  */
 #include "probe/ghc_sites.h"
 
+#include "base/naming.h"
+
 #include "isa/idioms.h"
 #include "probe/placing.h"
 #include "symbols/symtab.h"
@@ -75,5 +77,5 @@ enum ghc_retry ghc_sites_retry_at(struct traced_file *file, u64 address)
         return RETRY_NONE;
     if (g_str_equal(frame->name, "stg_gc_fun_info") || g_str_equal(frame->name, "stg_enter_info"))
         return RETRY_CLOSURE;
-    return g_pattern_match_simple("stg_ret_?_info", frame->name) ? RETRY_RETURN : RETRY_NONE;
+    return glob_matches("stg_ret_?_info", frame->name) ? RETRY_RETURN : RETRY_NONE;
 }

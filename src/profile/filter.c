@@ -1,5 +1,7 @@
 #include "profile/filter.h"
 
+#include "base/naming.h"
+
 enum {
     HAS_FOCUS = 1,
     HAS_IGNORED = 2,
@@ -61,7 +63,7 @@ static bool is_chosen(char **choices, u32 id, const char *name)
     for (char **choice = choices; choice && *choice; choice++) {
         g_auto(GStrv) parts = g_strsplit(*choice, ",", -1);
         for (char **part = parts; *part; part++)
-            if (g_str_equal(*part, number) || g_pattern_match_simple(*part, name))
+            if (g_str_equal(*part, number) || glob_matches(*part, name))
                 return true;
     }
     return !choices;

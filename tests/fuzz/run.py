@@ -113,6 +113,7 @@ def fuzz(target, seconds, fuzzer, seeds, settings):
         (folder / "corpus" / f"seed-{index}").write_bytes(seed)
     command = [BUILD / "tests/fuzz" / fuzzer, f"-max_total_time={seconds}", "-timeout=20", "corpus"]
     env = {**os.environ, "G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals", **settings}
+    env["UBSAN_OPTIONS"] = "print_stacktrace=1"
     with open(folder / "log", "w") as log:
         status = subprocess.run(command, cwd=folder, env=env, stderr=log).returncode
     ending = (folder / "log").read_text(errors="replace").splitlines()[-1]

@@ -41,7 +41,7 @@ static void grow(struct profile *profile, GRand *random, int count)
         u32 caller = (u32)g_rand_int_range(random, 0, (gint32)profile->stacks.count);
         profile_add_stack(profile, (struct stack){caller, pick(random, profile->locations.count)});
         struct sample sample = {
-            g_rand_int(random), (u64)i, pick(random, profile->stacks.count), 0, 0, i % 2};
+            {g_rand_int(random)}, (u64)i, pick(random, profile->stacks.count), 0, 0, i % 2};
         sample.thread = pick(random, profile->threads.count);
         g_array_append_val(profile->samples, sample);
     }

@@ -240,7 +240,7 @@ static void read_records(struct reader *reader, const struct debug_options *debu
     reader->is_x86 = !file->machine || g_str_equal(file->machine, "x86_64");
     owned(pipeline) pipeline = reader->pipeline =
         pipeline_new(reader->profile, &(struct pipeline_options){MAX_DEPTH, false, *debug, true});
-    owned(processes) processes = reader->processes = processes_new_of_past();
+    reader->processes = processes_new_of_past();
     pipeline_set_start(pipeline, reader->first_sample);
     locator_set_kernel_base(pipeline_locator(pipeline), 0);
     g_array_set_size(reader->events, file->events->len);
@@ -253,6 +253,7 @@ static void read_records(struct reader *reader, const struct debug_options *debu
     locator_collect_names(pipeline_locator(pipeline), true);
     if (reader->kernel_names)
         kernel_names_finish(reader->kernel_names, reader->profile);
+    processes_free(reader->processes);
 }
 
 struct profile *perf_data_read(struct source *source, const struct debug_options *debug,
