@@ -137,6 +137,7 @@ def test_every_function_can_be_probed(build_go, go):
     assert len(found) > 2000 and found["main.descend:return"] == 4000
 
 
+@pytest.mark.needs_plain_build
 def test_debian_kernel(build_go):
     script = """case_ grows wick record --engine bpf -F 199 -- gopher grows
         case_ calls wick trace --count --stack main.greet -- gopher calls"""

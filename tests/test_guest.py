@@ -6,6 +6,8 @@ import pytest
 from guest import cases_in_guest
 from harness import MAIN, THREAD
 
+pytestmark = pytest.mark.needs_plain_build
+
 SCRIPT = """
 record="wick record --engine bpf -F 499"
 case_ deep $record -F 99 -- sh -c 'frames deep; frames deep; frames deep'

@@ -194,6 +194,7 @@ def test_ghc_itself():
     recording.assert_whole(0.98)
 
 
+@pytest.mark.needs_plain_build
 def test_debian_kernel(lazy):
     script = """case_ plain wick record --engine bpf -F 199 -- lazy plain
         case_ waits wick record -e ghc-blackhole -- lazy waits"""

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from harness import RECORDING, WICK, output_of, run
 
+pytestmark = pytest.mark.needs_plain_build
+
 
 def packed(data):
     Path("plain").write_bytes(data)

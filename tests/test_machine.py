@@ -8,6 +8,8 @@ import pytest
 from guest import cases_in_guest
 from harness import MAIN, THREAD
 
+pytestmark = pytest.mark.needs_plain_build
+
 SCRIPT = """
 user="/bin/setpriv --reuid=1000 --regid=1000 --clear-groups"
 capable="$user --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon"

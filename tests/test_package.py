@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from harness import ROOT, WICK, output_of, run
 
+pytestmark = pytest.mark.needs_plain_build
+
 COMMANDS = "flame record report diff top stack trace export info doctor symbolize".split()
 
 

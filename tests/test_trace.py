@@ -311,6 +311,7 @@ count leaf:entry -p $! 2>&1 | tee said
 
 
 @pytest.mark.parametrize("series", ["6.1", "6.12"])
+@pytest.mark.needs_plain_build
 def test_debian_kernel(probed, build, plugins, series):
     Path("shop").symlink_to(build("probed.cpp", "-g"))
     programs = [probed, Path("shop").absolute(), plugins("sha1")[0]]

@@ -106,8 +106,7 @@ bool description_takes_module(const struct description *description, const char 
         return glob_matches(real ? real : glob, path);
     }
     g_autofree char *versioned = g_strconcat(glob, strstr(glob, ".so") ? ".*" : ".so*", NULL);
-    return glob_matches(glob, file_name(path)) ||
-           glob_matches(versioned, file_name(path));
+    return glob_matches(glob, file_name(path)) || glob_matches(versioned, file_name(path));
 }
 
 static char *without_clone_suffix(const char *name)

@@ -22,8 +22,9 @@ bool pyroscope_check_labels(char **labels, GError **error)
 {
     for (char **label = labels; label && *label; label++) {
         size_t length = strcspn(*label, "=") + 1;
-        if (!g_regex_match_simple("^(?!__)[a-zA-Z_][a-zA-Z0-9_]*=.", *label, G_REGEX_RAW, 0) || !g_utf8_validate(*label, -1, NULL) ||
-            strlen(*label) > VALUE_MAX || label - labels >= LABELS_MAX)
+        if (!g_regex_match_simple("^(?!__)[a-zA-Z_][a-zA-Z0-9_]*=.", *label, G_REGEX_RAW, 0) ||
+            !g_utf8_validate(*label, -1, NULL) || strlen(*label) > VALUE_MAX ||
+            label - labels >= LABELS_MAX)
             return fail(error,
                         "--label takes NAME=VALUE up to %d times, with letters, digits and _ in "
                         "the name: not '%s'",

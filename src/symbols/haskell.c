@@ -26,7 +26,7 @@ static u64 procedure_start(const struct naming *naming, u64 address)
         next = 0;
     for (u64 at = address & -(u64)WORD; at > lowest; at -= WORD) {
         const struct symbol *before = symtab_find(naming->symtab, at - 1, &next);
-        if (ghc_starts_procedure(naming->text, at) ||
+        if (!text_bytes(naming->text, at - 1, 1).size || ghc_starts_procedure(naming->text, at) ||
             ghc_frame_at(naming->text, at).type > GHC_BIG_FRAME || (before && before->size))
             return at;
     }

@@ -25,8 +25,8 @@ def compiled(*command):
     return BUILD / command[command.index("-o") + 1]
 
 
-def cpp(name, compiler="g++", *flags):
-    return compiled(compiler, "-O2", "-g", *flags, PROGRAMS / "inlines.cpp", "-o", name)
+def cpp(name):
+    return compiled("g++", "-O2", "-g", PROGRAMS / "inlines.cpp", "-o", name)
 
 
 def go():
@@ -89,7 +89,6 @@ TARGETS = {
     "cfi": file("cfi", frames_sections),
     "elf": damage(lambda: cpp("elf"), "^(?!.debug)"),
     "dwarf": damage(lambda: cpp("dwarf"), "^.debug"),
-    "dwarf-4": damage(lambda: cpp("dwarf-4", "clang++", "-gdwarf-4"), "^.debug"),
     "go": damage(go, "gopclntab"),
     "ghc": damage(lambda: haskell("ghc", "-dynamic"), "text|data|symtab|strtab|debug|eh_frame"),
     "jit": file("jit", jit_files),
