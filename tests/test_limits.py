@@ -21,7 +21,8 @@ def uleb(number):
 
 def recording_of(rows, size, copies):
     chunk = packed(b"\x08\0" + uleb(rows) + b"\1" + uleb(size) + bytes(size))
-    return RECORDING.read_bytes()[:12] + (b"\xc5wck" + struct.pack("I", len(chunk)) + chunk) * copies
+    header = RECORDING.read_bytes()[:12]
+    return header + (b"\xc5wck" + struct.pack("I", len(chunk)) + chunk) * copies
 
 
 def perf_data_with_packed_records():

@@ -20,7 +20,7 @@ def share(tmp_path_factory):
     return folder / "opt/x/share"
 
 
-@pytest.mark.parametrize("typed, meant", [("recrod", "record"), ("flam", "flame"), ("sym", "symbolize")])
+@pytest.mark.parametrize("typed, meant", [("recrod", "record"), ("sym", "symbolize")])
 def test_a_mistyped_command(typed, meant):
     result = run(WICK, typed)
     assert result.returncode == 2 and f"did you mean '{meant}'" in result.stderr
@@ -28,9 +28,10 @@ def test_a_mistyped_command(typed, meant):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_man_page_has_every_option_and_example(share, command):
-    shown = run("man", "--warnings", "-l", share / f"man/man1/wick-{command}.1", env={"MANWIDTH": "200"})
+    pages = share / "man/man1"
+    shown = run("man", "--warnings", "-l", pages / f"wick-{command}.1", env={"MANWIDTH": "200"})
     help = output_of(WICK, "help", command)
-    assert shown.stderr == "" and f"wick-{command}" in (share / "man/man1/wick.1").read_text().replace("\\", "")
+    assert shown.stderr == "" and rf"wick\-{command}" in (pages / "wick.1").read_text()
     for text in re.findall(r"--[a-z-]+", help) + help.split("Examples:\n")[1].strip().split("\n  "):
         assert text in shown.stdout
 

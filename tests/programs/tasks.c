@@ -85,6 +85,12 @@ KEEP static void *call_plugin(const char *path, const char *name)
 }
 
 /* Fails unless the two were at the same address. */
+KEEP static void plugin_storm(void)
+{
+    for (int i = 0; i < 5000; i++)
+        dlclose(dlopen(getenv(i % 2 ? "FIRST" : "SECOND"), RTLD_NOW));
+}
+
 KEEP static void plugins(void)
 {
     for (int i = 0; i < 10; i++)
@@ -137,5 +143,5 @@ KEEP static void sleeps(void)
 
 SCENARIOS(SCENARIO(short_threads), SCENARIO(thread_storm), SCENARIO(short_life),
           SCENARIO(short_processes), SCENARIO(vforks), SCENARIO(spawns), SCENARIO(plugins),
-          SCENARIO(generated), SCENARIO(generated_without_frame), SCENARIO(odd_name),
-          SCENARIO(sleeps))
+          SCENARIO(plugin_storm), SCENARIO(generated), SCENARIO(generated_without_frame),
+          SCENARIO(odd_name), SCENARIO(sleeps))

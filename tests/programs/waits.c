@@ -114,6 +114,23 @@ KEEP static void crowd(void)
     NO_TAIL_CALL();
 }
 
+static pthread_barrier_t gathering;
+
+KEEP static void *member(void *unused)
+{
+    pthread_barrier_wait(&gathering);
+    burn(3);
+    pthread_barrier_wait(&gathering);
+    return unused;
+}
+
+KEEP static void throng(void)
+{
+    pthread_barrier_init(&gathering, NULL, 2001);
+    start_threads(2000, member);
+    member(NULL);
+}
+
 KEEP static void rivals(void)
 {
     cpu_set_t one;
@@ -322,7 +339,7 @@ KEEP static void thread_execs(void)
 }
 
 SCENARIOS(SCENARIO(phases), SCENARIO(short_naps), SCENARIO(server), SCENARIO(crowd),
-          SCENARIO(rivals), SCENARIO(relay), SCENARIO(main_thread_leaves), SCENARIO(variable_frame),
-          SCENARIO(variable_frame_in_write), SCENARIO(churn), SCENARIO(work), SCENARIO(late_exec),
-          SCENARIO(faults), SCENARIO(fragile_calls), SCENARIO(long_transfers),
-          SCENARIO(signal_storm), SCENARIO(thread_execs))
+          SCENARIO(throng), SCENARIO(rivals), SCENARIO(relay), SCENARIO(main_thread_leaves),
+          SCENARIO(variable_frame), SCENARIO(variable_frame_in_write), SCENARIO(churn),
+          SCENARIO(work), SCENARIO(late_exec), SCENARIO(faults), SCENARIO(fragile_calls),
+          SCENARIO(long_transfers), SCENARIO(signal_storm), SCENARIO(thread_execs))
