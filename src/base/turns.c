@@ -1,13 +1,18 @@
 #include "base/turns.h"
 
+#include <linux/sched.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
-/* It takes no privilege, and gains no larger share. Kernels before 6.12 ignore the length. */
+/*
+ * Short turns take no privilege, and kernels before 6.12 ignore them. Among thousands of busy
+ * threads only a larger share helps, which does take one. A user's own `nice` stands.
+ */
 void ask_for_short_turns(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
@@ -22,5 +27,8 @@ void ask_for_short_turns(void)
         attributes.policy != SCHED_OTHER)
         return;
     attributes.runtime = MILLISECOND / 4;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    attributes.nice = attributes.nice ? attributes.nice : PRIO_MIN;
+    attributes.flags |= SCHED_FLAG_RESET_ON_FORK;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
