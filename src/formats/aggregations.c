@@ -150,14 +150,12 @@ static bool read_dtrace(struct reader *reader, struct text_line line, GError **e
                          error);
     }
     reader->has_stack |= strchr(line.text, '`') || g_str_has_prefix(line.text, "0x");
-    if (!line.length && !reader->has_stack &&
-        (!reader->profile->samples->len || reader->frames->len > 1)) {
+    bool ends_heading =
+        line.length ? !line.indent : !reader->profile->samples->len || reader->frames->len > 1;
+    if (ends_heading && !reader->has_stack)
         reader->frames->len = 0;
-    } else if (line.length && !line.indent && !reader->has_stack) {
-        reader->frames->len = 0;
-    } else if (line.length) {
+    else if (line.length)
         add_frames(reader, line.text, line.length);
-    }
     return true;
 }
 

@@ -156,7 +156,7 @@ static bool add_sample(struct reader *reader, u32 stack, u32 event, struct count
 
 static bool read_line(struct reader *reader, struct text_line line, GError **error)
 {
-    struct count count, before;
+    struct count count, before = {0};
     if (is_comment(line.text))
         return true;
     if (!split_count(line.text, &line.length, &count) ||
@@ -177,11 +177,11 @@ static bool read_line(struct reader *reader, struct text_line line, GError **err
 static bool has_two_columns(char **lines)
 {
     guint seen = 0;
-    for (struct count count; *lines; lines++) {
+    for (struct count count, before; *lines; lines++) {
         size_t length = strlen(*lines);
         if (is_comment(*lines))
             continue;
-        if (!split_count(*lines, &length, &count) || !split_count(*lines, &length, &count) ||
+        if (!split_count(*lines, &length, &count) || !split_count(*lines, &length, &before) ||
             !length)
             return false;
         seen++;

@@ -9,7 +9,7 @@
 
 #define ENDPOINT "/push.v1.PusherService/Push"
 /* The server refuses what is over an hour old. */
-#define AGE_MAX (55 * 60 * SECOND)
+#define AGE_MAX (55 * (60 * SECOND))
 #define FIRST_PAUSE (250 * MILLISECOND)
 #define LONGEST_PAUSE (60 * SECOND)
 #define LAST_CHANCE (10 * SECOND)

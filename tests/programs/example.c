@@ -13,11 +13,12 @@ KEEP static void parse_text(void)
 
 int main(int argc, char **argv)
 {
-    do {
+    for (;;) {
         FOR_MS(100)
         parse_text();
         unsigned char packed[100];
         compress(packed, &(uLongf){sizeof packed}, (const Bytef *)argv[0], 1);
-    } while (argc > 3);
-    return 0;
+        if (argc <= 3)
+            return 0;
+    }
 }
