@@ -173,6 +173,7 @@ def test_another_users_process(serve):
 
 
 @needs_root
+@pytest.mark.needs_plain_build
 def test_memory_stays_flat_over_many_processes():
     forks = "sub burst { (fork or POSIX::_exit 0), wait for 1 .. 12000 }"
     peak = 'sub peak { system "grep VmHWM /proc/" . getppid . "/status" }'

@@ -44,6 +44,12 @@ def test_perf_script(path, option):
     assert shapes(folded) == shapes(expected)
 
 
+@each_file("[dp]*", "*.txt")
+def test_a_recording_holds_any_of_them(path):
+    output_of(WICK, "export", "-fwick", "-o", "copy", path)
+    assert values("copy").stacks == values(path).stacks
+
+
 @each_file("dtrace", "*.txt")
 def test_dtrace(path):
     expected = (path.parent / "expected" / f"{path.stem}.folded").read_text()
@@ -54,9 +60,10 @@ def test_dtrace(path):
 def test_perf_data_of_other_machines(path):
     lines = (path.parent / "sample-counts.tsv").read_text().splitlines()
     info = Recording.info_of(path)
-    events = [["--event", event, "--weight=samples"] for event in info["events"]]
+    events = [["--event", event, "--weight=samples", "--kernel"] for event in info["events"]]
     folded = [output_of(WICK, "export", "-ffolded", *event, path) for event in events]
     total = sum(Recording.fold(text).total() for text in folded)
+    assert not re.search(r";\w+_\[k\]", "".join(folded))
     assert total == info["samples"] == int(dict(map(str.split, lines))[path.name])
 
 

@@ -110,6 +110,7 @@ def test_perf_joins_kernel_frames(build):
 
 
 @needs_perf
+@pytest.mark.needs_plain_build
 def test_perf_beside_200_busy_threads(build):
     info = PERF.record(build("waits.c"), "crowd").info
     assert info["lost"] < 0.1 * info["samples"] and info["complete"] > 0.95 * info["samples"]

@@ -83,6 +83,21 @@ def test_compressed_files_whole_and_cut_off(packer):
     assert "cut off" in part.stderr
 
 
+@pytest.mark.parametrize(
+    "text", ["main;Worker 1 30\nmain;Worker 2 40\n", "main;g 4\nmain;step 1.5: run;f 3\n"]
+)
+def test_names_that_look_like_other_formats(text):
+    assert refold(text).stdout == text
+
+
+@pytest.mark.parametrize("format", ["wick", "pprof"])
+def test_fractions_survive_export(format):
+    refold("a;b 0.4\na;c 2.5\n")
+    output_of(WICK, "export", "-f", format, "-o", "out", "in")
+    counts = output_of(WICK, "export", "-ffolded", "--weight=value", "out").split()[1::2]
+    assert float(counts[1]) / float(counts[0]) == 6.25
+
+
 def test_a_bad_line_is_reported_by_number():
     result = refold(CLEAN + "oops\n")
     assert result.stdout == refold(CLEAN).stdout and "line 5 does not end in" in result.stderr

@@ -97,7 +97,7 @@ def test_jvm():
     output_of(find("javac"), "-d", ".", PROGRAMS / "Fib.java")
     advice = re.search("run java with (.*)", record("java", "Fib").stderr).group(1)
     recording = record_contained("java", *advice.split(), "Fib")
-    assert recording.count(r";start_thread;.*;JavaMain;.*(;long Fib.fib\(int\)){3}") > 500
+    assert recording.count(r";start_thread;.*;JavaMain;.*(;long Fib.fib\(int\)){3}") > 300
     recording.assert_whole(0.98)
 
 

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import struct
+import time
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import MAIN, WICK, Recording, needs_perf, needs_root, output_of, run, values
+from harness import MAIN, WICK, Recording, needs_perf, needs_root, output_of, record, run, values
 
 pytestmark = needs_perf
 
@@ -39,8 +40,8 @@ def test_dwarf(build, more):
 
 @pytest.mark.parametrize("filter", ["cat", "gzip", "zstd"])
 def test_pipe_form(build, filter):
-    record = f"perf record -e cpu-clock --call-graph dwarf -o - {build('frames.c')} plain"
-    output_of("sh", "-c", f"{record} | {filter} | {WICK} export -f wick -o piped.wick -")
+    piped = f"perf record -e cpu-clock --call-graph dwarf -o - {build('frames.c')} plain"
+    output_of("sh", "-c", f"{piped} | {filter} | {WICK} export -f wick -o piped.wick -")
     Recording.read("piped.wick").assert_chain(PLAIN)
 
 
@@ -75,11 +76,38 @@ def test_events_stay_apart(build):
     perf_record("--call-graph dwarf -e page-faults/period=1/", build("frames.c"), "plain")
     Path("text").write_text(output_of("perf", "script", "-i", "perf.data", "--no-inline"))
     events = Recording.info_of("perf.data")["events"]
-    assert sorted(event[:9] for event in events) == ["cpu-clock", "page-faul"]
+    assert [event[:9] for event in events] == ["cpu-clock", "page-faul"]
     assert events[1] in run(WICK, "report", "perf.data").stderr
     for event in events:
         totals = [values(path, "--event", event).stacks.total() for path in ("perf.data", "text")]
         assert totals[0] == totals[1] > 0
+
+
+def test_members_of_a_group(build):
+    group = ["-e", "{cpu-clock,page-faults}:S", "--", build("frames.c"), "plain"]
+    output_of("perf", "record", "-o", "perf.data", *group)
+    Path("text").write_text(output_of("perf", "script", "-i", "perf.data"))
+    for event in Recording.info_of("text")["events"]:
+        totals = [values(path, "--event", event).stacks.total() for path in ("perf.data", "text")]
+        assert totals[0] == totals[1] > 0
+    assert len(Recording.info_of("perf.data")["events"]) == 2
+
+
+def test_a_rebuilt_program_lends_no_names_to_a_piped_file(build):
+    perf_record("-z -g --no-buildid", shutil.copy(build("frames.c"), "./program"), "plain")
+    time.sleep(2.1)
+    shutil.copy(build("frames.c", "-O0"), "program")
+    result = run("sh", "-c", f"cat perf.data | {WICK} export -ffolded -")
+    assert "has changed since it ran" in result.stderr and "burn" not in result.stdout
+
+
+def test_it_merges_and_compares_with_a_recording(build):
+    perf_record("--call-graph dwarf", build("frames.c"), "plain")
+    own = record(build("frames.c"), "plain").info["samples"]
+    Path("text").write_text(output_of("perf", "script", "-i", "perf.data", "-F", "-period"))
+    info = Recording.info_of("perf.data", "profile.wick", "text")
+    assert (len(info["events"]), info["samples"]) == (1, own + 2 * samples_by_perf())
+    assert "burn" in output_of(WICK, "diff", "perf.data", "profile.wick")
 
 
 def test_a_program_that_is_gone_comes_from_the_cache_and_a_new_one_is_not_used(build):
@@ -104,21 +132,21 @@ def test_a_file_that_is_cut_off(build):
 def write_branch_stacks(program, chains):
     """Samples as `--call-graph lbr` makes them. A chain is of addresses, the innermost first."""
 
-    def record(kind, body):
+    def entry(kind, body):
         return struct.pack("IHH", kind, 2, 8 + len(body)) + body
 
-    ip, tid, time, callchain, period, branches = 1, 2, 4, 32, 256, 2048
-    fields, user_calls = ip | tid | time | callchain | period | branches, 1 | 1 << 11
+    ip, tid, times, callchain, period, branches = 1, 2, 4, 32, 256, 2048
+    fields, user_calls = ip | tid | times | callchain | period | branches, 1 | 1 << 11
     attributes = struct.pack("IIQQQ40xQ", 0, 112, 0, 1000, fields, user_calls).ljust(112, b"\0")
     path, status = os.fsencode(program).ljust(256, b"\0"), os.stat(program)
     identity = os.major(status.st_dev), os.minor(status.st_dev), status.st_ino, 0
-    data = record(3, struct.pack("II8s", 7, 7, b"made"))
+    data = entry(3, struct.pack("II8s", 7, 7, b"made"))
     mapping = struct.pack("IIQQQIIQQII", 7, 7, 1 << 22, 1 << 20, 0, *identity, 5, 2)
-    data += record(10, mapping + path)
+    data += entry(10, mapping + path)
     for index, chain in enumerate(chains):
         body = struct.pack("QIIQQQqQ", chain[0], 7, 7, 1000 + index, 1000, 2, -512, chain[0])
         calls = [struct.pack("QQQ", caller, to, 0) for to, caller in itertools.pairwise(chain)]
-        data += record(9, body + struct.pack("Q", len(calls)) + b"".join(calls))
+        data += entry(9, body + struct.pack("Q", len(calls)) + b"".join(calls))
     header = struct.pack("8s6Q48x", b"PERFILE2", 104, 128, 104, 128, 232, len(data))
     Path("perf.data").write_bytes(header + attributes + bytes(16) + data)
 
@@ -146,14 +174,16 @@ FIELDS = [
     "-F comm,tid,period,ip,sym,symoff,dso",
     "-F comm,time,ip,sym",
     "-F comm,tid,ip,sym",
+    "-F +tod",
+    "-F +insn",
 ]
 
 
 @pytest.mark.parametrize("graph", ["-g", ""])
-@pytest.mark.parametrize("name", ["a b 12 [3]", "C2: 1.5 x"])
+@pytest.mark.parametrize("name", ["a b 12 [3]", "C2: 1.5 x", "cc1", "#hash"])
 def test_text_with_any_fields(build, graph, name):
     program = shutil.copy(build("frames.c", "-O0", "-g"), f"./{name}")
-    perf_record(f"--sample-cpu --all-user {graph}", program, "plain")
+    perf_record(f"--sample-cpu -k mono --all-user {graph}", program, "plain")
     ending = ";main;plain;middle;burn$" if graph else ";burn$"
     expected = Recording.read("perf.data", more=["--no-inline"])
     for fields in FIELDS:

@@ -55,12 +55,12 @@ def test_each_file_stands_alone_and_all_add_up(engine, busy):
 
 def test_keep_deletes_only_its_own_oldest(busy):
     others = {"profile.wick", "profile-notes.wick", "other-20200101T000000.000Z.wick"}
-    for name in others | {"profile-20200101T000000.000Z.wick"}:
+    for name in others | {f"profile-{year}0101T000000.000Z.wick" for year in (2020, 2998, 2999)}:
         Path(name).write_text("older")
     output_of(WICK, "record", "--rotate=0.3", "--keep=2", "--", *busy)
     assert others <= set(os.listdir())
     assert len(os.listdir()) == len(others) + 2
-    assert not Path("profile-20200101T000000.000Z.wick").exists()
+    assert "older" not in [path.read_text("latin-1") for path in Path().glob("profile-2*")]
 
 
 def test_files_of_different_kinds_merge():

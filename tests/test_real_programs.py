@@ -20,6 +20,7 @@ WORKLOADS = {
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.needs_plain_build
 def test_whole_stacks_that_both_walkers_agree_on(name):
     recording = record(*WORKLOADS[name], options=["-F", 2000, "--cross-check"])
     recording.assert_whole(0.999)

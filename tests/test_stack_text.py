@@ -90,11 +90,21 @@ def test_a_stack_that_is_cut_off_is_left_out(text):
     assert "cut off" in result.stderr
 
 
+def test_an_address_of_data_is_no_frame():
+    text = "ls 7 1.5: 1 page-faults:     55d21b1c35c0 [heap] (//anon)\n\t1100 main (/bin/ls)\n"
+    assert fold(text).stdout == "ls;main 1\n"
+
+
+def test_a_stack_with_no_frames_keeps_its_count():
+    assert fold("@[]: 97\n@[\n    main+1\n]: 3\n").stdout == "[no frames] 97\nmain 3\n"
+
+
 def test_a_bad_line_is_reported_by_number():
     result = fold(PERF.replace("\nswapper", "\nWarning!\n\nswapper"))
     assert result.stdout == FOLDED[PERF] and "line 7 is neither" in result.stderr
 
 
+@pytest.mark.needs_plain_build
 def test_memory_does_not_follow_the_size_of_a_text():
     deep = "\t    55d000001100 recurse+0x8 (/opt/app)\n" * 100
     block = f"app 1 1.000000: 1 cycles:\n{deep}\n".encode() * 1000

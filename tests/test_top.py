@@ -82,6 +82,7 @@ def test_zoom_search_pause_and_save(terminal, serve):
 
 @needs_ptrace
 @pytest.mark.parametrize("end", ["C-c", signal.SIGTERM, signal.SIGKILL, signal.SIGSEGV, "target"])
+@pytest.mark.needs_plain_build
 def test_any_exit_restores_the_terminal(terminal, serve, end):
     server = serve()
     wick = terminal.start(f"-p {server.pid}")

@@ -10,11 +10,14 @@ void operands_clear(struct operands *operands)
     g_strfreev(operands->words);
 }
 
-static bool takes_value(const GOptionEntry *const *tables, char letter)
+/* `word` is "-F" or "--frequency". */
+static bool takes_value(const GOptionEntry *const *tables, const char *word)
 {
     for (; *tables; tables++)
         for (const GOptionEntry *option = *tables; option->long_name; option++)
-            if (option->short_name == letter)
+            if (g_str_has_prefix(word, "--")
+                    ? g_str_equal(word + 2, option->long_name)
+                    : word[0] == '-' && word[1] && word[1] == option->short_name && !word[2])
                 return option->arg != G_OPTION_ARG_NONE;
     return false;
 }
@@ -33,9 +36,11 @@ bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntr
     /* GLib takes "-F 99" but not "-F99", which is how perf's users type it. */
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     char **word = argv;
-    for (; *word && !g_str_equal(*word, "--"); word++) {
+    for (bool is_value = false; *word && !g_str_equal(*word, "--"); word++) {
         const char *text = *word;
-        bool is_joined = text[0] == '-' && text[1] && text[2] && takes_value(tables, text[1]);
+        bool is_joined = !is_value && text[0] == '-' && text[1] && text[2] &&
+                         takes_value(tables, (char[]){'-', text[1], '\0'});
+        is_value = !is_value && takes_value(tables, text);
         if (is_joined)
             g_strv_builder_add(words, (char[]){'-', text[1], '\0'});
         g_strv_builder_add(words, is_joined ? text + 2 : text);
@@ -60,6 +65,11 @@ bool cli_choose(const char *option, const char *value, const char *const *choice
 bool cli_check_range(const char *option, int value, int max, GError **error)
 {
     return (value >= 1 && value <= max) || fail(error, "%s must be from 1 to %d", option, max);
+}
+
+bool cli_check_min_percent(double percent, GError **error)
+{
+    return (percent >= 0 && percent <= 100) || fail(error, "--min-percent must be from 0 to 100");
 }
 
 bool cli_parse_pid(const char *text, u32 *pid, GError **error)

@@ -47,6 +47,7 @@ bool cli_choose(const char *option, const char *value, const char *const *choice
                 GError **error);
 
 bool cli_check_range(const char *option, int value, int max, GError **error);
+bool cli_check_min_percent(double percent, GError **error);
 bool cli_parse_pid(const char *text, u32 *pid, GError **error);
 
 /* wick holds many files open. Call it once a command has been forked, which keeps its own limit. */

@@ -31,7 +31,8 @@ static bool check_request(struct request *request, const struct operands *operan
                     "--reverse is for a graph, with -o, and not for a table or --fail-above");
     if (!(request->limit >= 0))
         return fail(error, "--fail-above takes a percentage of 0 or more");
-    return picture_finish(&request->picture, error);
+    return cli_check_min_percent(request->table.min_percent, error) &&
+           picture_finish(&request->picture, error);
 }
 
 static const char *event_of(const struct profile *profile)
@@ -146,8 +147,7 @@ static bool compare(struct input *input, const struct request *request, char **w
                                    : load(input, paths[1], error);
     if (!first || !second)
         return false;
-    if (!first->is_aggregate && !second->is_aggregate &&
-        !g_str_equal(event_of(first), event_of(second)))
+    if (!first->is_aggregate && !second->is_aggregate && !profiles_reconcile(first, second))
         return fail(error, "%s is of %s and %s is of %s, which cannot be compared", paths[0],
                     event_of(first), paths[1], event_of(second));
     owned(calltree) before = make_tree(first, second, request);

@@ -71,7 +71,7 @@ static int draw_target(const struct target *target, const struct input *input,
     const char *path = request->picture.path;
     g_autoptr(GError) error = NULL;
     if (!output_check(path, &error))
-        return cli_fail(error, target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE);
+        return cli_fail(error, target_failure(target));
     auto_recorded recorded = record_target(target, &(struct record_plan){DEFAULT_RECORDING, path});
     bool is_drawn = recorded.profile && input_filter(input, recorded.profile, &error) &&
                     draw(recorded.profile, request, &error);

@@ -1,6 +1,6 @@
+#include "views/info.h"
 #include "cli/input.h"
 #include "sinks/output.h"
-#include "views/summary.h"
 
 static bool describe(const struct input *input, bool as_json, GError **error)
 {
@@ -10,7 +10,7 @@ static bool describe(const struct input *input, bool as_json, GError **error)
         return false;
     FILE *out = output_stream(output);
     owned(quality) quality = quality_of(profile);
-    (as_json ? summary_write_json : summary_write_info)(out, profile, quality);
+    (as_json ? info_write_json : info_write)(out, profile, quality);
     return output_finish(output, error);
 }
 

@@ -87,7 +87,7 @@ bool input_filter(const struct input *input, struct profile *profile, GError **e
         g_autoptr(GString) others = g_string_new(NULL);
         for (u32 id = 1; id < profile->events.count; id++) {
             const char *name = profile_string(profile, profile_event(profile, id)->name);
-            if (name != filter.event)
+            if (!g_str_equal(name, filter.event))
                 g_string_append_printf(others, "%s%s", others->len ? ", " : "", name);
         }
         cli_say("showing the event %s; --event can also choose %s", filter.event, others->str);

@@ -158,7 +158,7 @@ static void flush_periods(struct recorder *recorder)
     }
     if (periods_have_turned(recorder->periods) && profile->stacks.count > STACKS_KEPT &&
         !recorder->writer && !profile->facts.is_finished &&
-        recorder->sampler->engine->kind == &bpf_engine &&
+        recorder->sampler->engine->kind != &ptrace_engine &&
         !recorder->target->trigger->covers_waiting) {
         pipeline_drop_stacks(recorder->pipeline);
         quality_drop_stacks(recorder->result->quality);
@@ -352,7 +352,7 @@ static void finish(struct recorder *recorder)
 struct recorded record_target(const struct target *target, const struct record_plan *plan)
 {
     const char *path = plan->path, *view = plan->view;
-    int failure = target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
+    int failure = target_failure(target);
     struct recorded result = {profile_new(), quality_new(), .failure = failure, .status = failure};
     struct recorder recorder = {.target = target,
                                 .result = &result,
@@ -384,6 +384,11 @@ struct recorded record_target(const struct target *target, const struct record_p
     return result;
 }
 
+static int status_of(const struct recorded *recorded)
+{
+    return recorded->is_written || !recorded->profile ? recorded->status : recorded->failure;
+}
+
 int recorded_finish(struct recorded *recorded, const struct target *target)
 {
     if (recorded->running) {
@@ -391,14 +396,15 @@ int recorded_finish(struct recorded *recorded, const struct target *target)
             cli_say("waiting for %s to end", target->argv[0]);
         recorded->status = command_wait(recorded->running).status;
     }
-    return recorded->is_written || !recorded->profile ? recorded->status : recorded->failure;
+    return status_of(recorded);
 }
 
 int recorded_end(struct recorded *recorded)
 {
-    if (!recorded->running)
-        return recorded->status;
-    kill(command_pid(recorded->running), SIGTERM);
-    int status = command_wait(recorded->running).status;
-    return status == 128 + SIGTERM ? EXIT_SUCCESS : status;
+    if (recorded->running) {
+        kill(command_pid(recorded->running), SIGTERM);
+        int status = command_wait(recorded->running).status;
+        recorded->status = status == 128 + SIGTERM ? EXIT_SUCCESS : status;
+    }
+    return status_of(recorded);
 }

@@ -32,8 +32,8 @@ static bool check_request(struct request *request, GError **error)
     request->grouping = (enum grouping)grouping;
     if (request->options.min_percent != report_options_for_stdout().min_percent)
         request->options.height = G_MAXUINT;
-    if (!(request->options.min_percent >= 0 && request->options.min_percent <= 100))
-        return fail(error, "--min-percent must be from 0 to 100");
+    if (!cli_check_min_percent(request->options.min_percent, error))
+        return false;
     /* A tree can have threads or processes at its top. */
     bool is_grouped = grouping && !(request->as_tree && grouping >= BY_THREAD);
     return request->as_tree + !!request->callers + !!request->source + !!request->assembly +

@@ -16,7 +16,6 @@ static bool write_stacks(u32 pid, const struct pipeline_options *options, GError
     }
     locator_collect_names(pipeline_locator(pipeline), true);
     owned(late_names) names = late_names_new(options->debug.directories);
-    late_names_request(names, profile);
     if (late_names_fetcher(names))
         naming_complete(names, profile, false);
 

@@ -52,3 +52,9 @@ bool target_select(const struct target *target, struct selection *selection, GEr
 
 /* A new string: the command as a shell would take it, or what else is sampled. */
 char *target_describe(const struct target *target);
+
+/* The exit status for a failure of wick's own. */
+static inline int target_failure(const struct target *target)
+{
+    return target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
+}

@@ -67,10 +67,11 @@ static bool set_streams_aside(struct watch *watch, GError **error)
 static bool copy(int from, off_t *offset, int to)
 {
     char block[1 << 16];
-    for (ssize_t size; (size = pread(from, block, sizeof block, *offset)) > 0; *offset += size)
+    ssize_t size = 0;
+    for (; (size = pread(from, block, sizeof block, *offset)) > 0; *offset += size)
         if (write(to, block, (size_t)size) != size)
             return false;
-    return true;
+    return size == 0;
 }
 
 static bool save(const struct watch *watch, GError **error)
@@ -160,7 +161,7 @@ static int run(char **argv)
                                                                 .terminal = {-1, -1, -1}};
     if (!(watch.screen = screen_new(STDIN_FILENO, STDOUT_FILENO, &error)) ||
         !set_streams_aside(&watch, &error))
-        return cli_fail(error, target.argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE);
+        return cli_fail(error, target_failure(&target));
     watch.top = top_new(watch.screen, &input.filters.filter, (u64)(window * SECOND));
     return keep_watch(&watch, &target);
 }

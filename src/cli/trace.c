@@ -124,8 +124,7 @@ static int trace(const struct arguments *arguments, const struct target *target)
     if ((!arguments->lists && !access_check_bpf(&error)) ||
         !add_files(plan, arguments, target, &error) ||
         (arguments->lists && !list(plan, arguments, &error)))
-        return cli_fail(error,
-                        target->argv && !arguments->lists ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE);
+        return cli_fail(error, arguments->lists ? STATUS_FAILURE : target_failure(target));
     return arguments->lists ? EXIT_SUCCESS : trace_target(target, request, plan);
 }
 

@@ -167,6 +167,8 @@ static void handle_events(struct tracing *tracing)
                                  : vigil_next_event(tracing->vigil);
         tracing->has_ended = event == COMMAND_ENDED;
         tracing->is_paused ^= event == COMMAND_TOGGLE;
+        if (event == COMMAND_STOPPED && tracing->selection.kind != SELECT_COMMAND)
+            command_stop_too(tracing->command);
     }
     int signal = traced_serve(tracing->traced);
     if (signal && tracing->command)
@@ -194,7 +196,7 @@ static bool do_round(struct tracing *tracing, GError **error)
     poll(fds, G_N_ELEMENTS(fds), ROUND_MS);
     handle_events(tracing);
     if (tracing->log.stacks)
-        hit_stacks_tend(tracing->log.stacks);
+        hit_stacks_tend(tracing->log.stacks, probe_kernel_drained_until(tracing->kernel));
     if (has_room)
         probe_kernel_drain(tracing->kernel);
     say_notes(tracing);
@@ -273,7 +275,7 @@ static bool finish(struct tracing *tracing, GError **error)
 int trace_target(const struct target *target, const struct trace_request *request,
                  struct plan *plan)
 {
-    int failure = target->argv ? STATUS_LAUNCH_FAILURE : STATUS_FAILURE;
+    int failure = target_failure(target);
     __attribute__((cleanup(tracing_clear))) struct tracing tracing = {target, request, plan,
                                                                       .status = failure};
     if (open_target(&tracing, &tracing.error) && load(&tracing, &tracing.error))

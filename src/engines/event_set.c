@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "engines/access.h"
+#include "engines/perf_event.h"
 #include "engines/shelf.h"
 #include "process/tasks.h"
 

@@ -7,12 +7,6 @@
 #include "base/error.h"
 #include "base/scope.h"
 
-/* Sets the size and the clock. Returns a descriptor that is closed on exec, or -1 and errno. */
-int perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsigned long flags);
-
-/* The CPUs that are online, as an array of int. */
-GArray *online_cpus(GError **error);
-
 /* Each ring has the largest power of two in `sizes` that the limits on locked memory allow. */
 struct rings *rings_new(struct span sizes, GError **error);
 DECLARE_DESTRUCTOR(rings)

@@ -1,5 +1,7 @@
 #include "engines/sideband.h"
 
+#include <poll.h>
+
 #include "base/clock.h"
 #include "engines/event_set.h"
 #include "process/perf_records.h"
@@ -155,4 +157,18 @@ u64 sideband_cpu_time(struct sideband *sideband)
         return event_set_read(sideband->events, 1).count;
     u64 total = selection_cpu_time(sideband->selection);
     return total - MIN(total, sideband->first_cpu_time);
+}
+
+void sideband_catch_up(struct sideband *sideband, u64 time)
+{
+    sideband_drain(sideband);
+    processes_advance(sideband_processes(sideband), time - MIN(time, SECOND));
+}
+
+bool sideband_wait(const struct sideband *sideband, int samples_fd, int fd, u64 timeout)
+{
+    struct pollfd fds[] = {{fd, POLLIN}, {samples_fd, POLLIN}, {sideband_fd(sideband), POLLIN}};
+    struct timespec limit = timespec_of(timeout);
+    ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
+    return fds[0].revents;
 }

@@ -20,6 +20,12 @@ int sideband_fd(const struct sideband *sideband);
 /* Queues every change that has happened so far, or a CHANGE_LOST from where some may be missing. */
 void sideband_drain(struct sideband *sideband);
 
+/* Waits for the sideband, for samples or for `fd`, and says whether the last is readable. */
+bool sideband_wait(const struct sideband *sideband, int samples_fd, int fd, u64 timeout);
+
+/* Drains it, and applies the changes from well before `time`, up to which all samples are in. */
+void sideband_catch_up(struct sideband *sideband, u64 time);
+
 /* The process as it was at `time`, which must not be in the future. */
 struct process *sideband_process_at(struct sideband *sideband, u32 pid, u64 time);
 

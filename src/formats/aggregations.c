@@ -126,7 +126,7 @@ static bool read_bpftrace(struct reader *reader, struct text_line line, GError *
                               "starts a stack before the last has its count");
         *opening = '\0';
         reader->frames->len = reader->keys->len = 0;
-        reader->map = foreign_add_event(reader->profile, line.text, "samples");
+        reader->map = profile_add_named_event(reader->profile, line.text, "samples");
     }
     char *closing = find_closing(keys, &count);
     if (!reader->map || !line.length)
@@ -146,8 +146,8 @@ static bool read_dtrace(struct reader *reader, struct text_line line, GError **e
     u64 count = 0;
     if (is_count(line.text, &count)) {
         reader->has_stack = false;
-        return end_stack(reader, foreign_add_event(reader->profile, "samples", "samples"), count,
-                         error);
+        return end_stack(reader, profile_add_named_event(reader->profile, "samples", "samples"),
+                         count, error);
     }
     reader->has_stack |= strchr(line.text, '`') || g_str_has_prefix(line.text, "0x");
     bool ends_heading =

@@ -11,3 +11,6 @@ void folded_write(FILE *out, const struct calltree *tree);
  * and "before", in that order.
  */
 struct profile *folded_read(struct text_lines *lines, char **first_lines, GError **error);
+
+/* Whether these can be nothing else. */
+bool folded_recognise(char **first_lines);

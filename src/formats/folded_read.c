@@ -173,20 +173,29 @@ static bool read_line(struct reader *reader, struct text_line line, GError **err
            (!reader->has_two_columns || add_sample(reader, stack, 2, before, error));
 }
 
-/* On one line alone, the first may be the end of a name. */
+bool folded_recognise(char **first_lines)
+{
+    bool has_separator = false;
+    for (char **line = first_lines; *line; line++) {
+        if (!is_comment(*line) && !split_count(*line, &(size_t){strlen(*line)}, &(struct count){0}))
+            return false;
+        has_separator |= strchr(*line, ';') != NULL;
+    }
+    return has_separator;
+}
+
+/* The first may be the end of a name, if it is on one line alone or is all that tells two apart. */
 static bool has_two_columns(char **lines)
 {
-    guint seen = 0;
+    g_autoptr(GHashTable) stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (struct count count, before; *lines; lines++) {
         size_t length = strlen(*lines);
-        if (is_comment(*lines))
-            continue;
-        if (!split_count(*lines, &length, &count) || !split_count(*lines, &length, &before) ||
-            !length)
+        if (!is_comment(*lines) &&
+            (!split_count(*lines, &length, &count) || !split_count(*lines, &length, &before) ||
+             !length || !g_hash_table_add(stacks, g_strndup(*lines, length))))
             return false;
-        seen++;
     }
-    return seen > 1;
+    return g_hash_table_size(stacks) > 1;
 }
 
 struct profile *folded_read(struct text_lines *lines, char **first_lines, GError **error)
@@ -199,9 +208,9 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
     g_autoptr(GString) last = g_string_new(NULL);
     struct reader reader = {profile, lines, .last = last,
                             levels,  sums,  .has_two_columns = has_two_columns(first_lines)};
-    foreign_add_event(profile, reader.has_two_columns ? "after" : "samples", "samples");
+    profile_add_named_event(profile, reader.has_two_columns ? "after" : "samples", "samples");
     if (reader.has_two_columns)
-        foreign_add_event(profile, "before", "samples");
+        profile_add_named_event(profile, "before", "samples");
     spellings_init(&reader.spellings, profile, parse_frame);
     g_autoptr(GError) failure = NULL;
     for (struct text_line line; !failure && text_lines_next(lines, &line, &failure);)

@@ -10,13 +10,6 @@ struct profile *foreign_profile_new(const char *format)
     return profile;
 }
 
-u32 foreign_add_event(struct profile *profile, const char *name, const char *unit)
-{
-    struct event event = {profile_add_string(profile, name)};
-    event.unit = profile_add_string(profile, unit);
-    return profile_add_event(profile, event);
-}
-
 u32 foreign_add_marker(struct profile *profile, const char *name)
 {
     static const char cut[] = "[truncated: ";

@@ -6,8 +6,6 @@
 /* A profile that says nothing of which stacks are whole. */
 struct profile *foreign_profile_new(const char *format);
 
-u32 foreign_add_event(struct profile *profile, const char *name, const char *unit);
-
 /* The location of one of wick's own markers, such as "[sleeping]"; else 0. */
 u32 foreign_add_marker(struct profile *profile, const char *name);
 

@@ -55,9 +55,10 @@ static struct profile *import_text(struct source *source, GError **error)
     g_auto(GStrv) first = text_lines_peek(lines, error);
     if (!first)
         return NULL;
-    owned(profile) profile = aggregations_recognise(first)  ? aggregations_read(lines, error)
-                             : perf_script_recognise(first) ? perf_script_read(lines, error)
-                                                            : folded_read(lines, first, error);
+    owned(profile) profile = folded_recognise(first)         ? folded_read(lines, first, error)
+                             : aggregations_recognise(first) ? aggregations_read(lines, error)
+                             : perf_script_recognise(first)  ? perf_script_read(lines, error)
+                                                             : folded_read(lines, first, error);
     return profile && text_lines_report(lines, profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -98,8 +98,8 @@ static size_t list_events(const struct reader *reader, u32 *events)
         const char *name = text(reader, message->sample_types[i]->name),
                    *unit = text(reader, message->sample_types[i]->unit);
         if (i != counter || i == chosen)
-            events[i] =
-                foreign_add_event(reader->profile, name, g_str_equal(unit, "count") ? name : unit);
+            events[i] = profile_add_named_event(reader->profile, name,
+                                                g_str_equal(unit, "count") ? name : unit);
     }
     return counter;
 }

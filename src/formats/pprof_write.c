@@ -138,8 +138,7 @@ static void add_sample(struct writer *writer, const struct sample *sum, size_t v
         keep(writer, NULL, sample.n_locations * sizeof *location);
     for (u32 stack = sum->stack; stack; stack = profile_stack(profile, stack)->caller)
         *location++ = add_location(writer, profile_stack(profile, stack)->location);
-    int64_t values[] = {(int64_t)sum->count, (int64_t)((sum->weight + profile->weight_scale / 2) /
-                                                       profile->weight_scale)};
+    int64_t values[] = {(int64_t)sum->count, (int64_t)sum->weight};
     sample.n_values = value_count;
     sample.values = keep(writer, values + 2 - value_count, value_count * sizeof *values);
     const struct thread *thread = profile_thread(profile, sum->thread);
@@ -201,7 +200,10 @@ GBytes *pprof_write(const struct profile *profile, const struct sample *sums, si
         if (node_kind_of(profile, profile_module(profile, id)) == NODE_PROGRAM &&
             profile_module(profile, id)->path)
             add_mapping(&writer, id);
-    const char *name = profile_string(profile, profile_main_event(profile)->name);
+    /* Its values are whole numbers. */
+    const char *name = profile->weight_scale > 1
+                           ? "millionths"
+                           : profile_string(profile, profile_main_event(profile)->name);
     Pprof__ValueType *types[] = {
         add_type(&writer, "samples", "count"),
         add_type(&writer, name, profile_string(profile, profile_main_event(profile)->unit))};

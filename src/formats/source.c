@@ -5,6 +5,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "base/clock.h"
+
 enum {
     HEAD = 64 << 10,
     ANY_GZIP = 16 + MAX_WBITS,
@@ -165,4 +167,12 @@ int source_plain_fd(const struct source *source)
                    S_ISREG(status.st_mode)
                ? source->fd
                : -1;
+}
+
+u64 source_date(const struct source *source)
+{
+    struct stat status;
+    return fstat(source->fd, &status) == 0 && S_ISREG(status.st_mode)
+               ? nanoseconds_of(status.st_mtim)
+               : clock_read(CLOCK_REALTIME);
 }

@@ -26,3 +26,6 @@ GByteArray *source_read_all(struct source *source, GError **error);
 
 /* Its descriptor, if it is a regular file that is not compressed; else -1. */
 int source_plain_fd(const struct source *source);
+
+/* When it was last written, since the Unix epoch. A pipe is being written now. */
+u64 source_date(const struct source *source);

@@ -2,15 +2,11 @@
 #include <Zydis/Zydis.h>
 
 #include "isa/probing.h"
+#include "isa/zydis.h"
 
-static u8 register_of(ZydisRegister reg)
+static u8 base_of(const ZydisDecodedOperand *operand)
 {
-    static const u8 by_encoding[] = {REG_AX, REG_CX, REG_DX, REG_BX,
-                                     REG_SP, REG_BP, REG_SI, REG_DI};
-    if (reg < ZYDIS_REGISTER_RAX || reg > ZYDIS_REGISTER_R15)
-        return reg == ZYDIS_REGISTER_RIP ? REG_PC : REG_NONE;
-    return reg >= ZYDIS_REGISTER_R8 ? (u8)(reg - ZYDIS_REGISTER_RAX)
-                                    : by_encoding[reg - ZYDIS_REGISTER_RAX];
+    return operand->mem.base == ZYDIS_REGISTER_RIP ? REG_PC : register_of(operand->mem.base);
 }
 
 /* The kernel takes the byte after a vector prefix for the opcode of an ordinary instruction. */
@@ -68,7 +64,7 @@ static bool is_emulated(const ZydisDecodedInstruction *decoded)
 static void note_memory(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operand,
                         u64 next, struct probe_traits *traits)
 {
-    u8 base = register_of(operand->mem.base);
+    u8 base = base_of(operand);
     if (base == REG_PC || (base == REG_NONE && operand->mem.segment != ZYDIS_REGISTER_FS))
         traits->reference = (base == REG_PC ? next : 0) + (u64)operand->mem.disp.value;
     traits->may_fault |= operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && base != REG_SP &&
@@ -117,7 +113,7 @@ struct probe_traits instruction_traits(struct bytes code, u64 address)
         traits.jump.base = register_of(target->reg.value);
     else if (decoded.operand_count && target->type == ZYDIS_OPERAND_TYPE_MEMORY)
         traits.jump = (struct jump){traits.jump.condition,
-                                    register_of(target->mem.base),
+                                    base_of(target),
                                     register_of(target->mem.index),
                                     target->mem.scale,
                                     true,

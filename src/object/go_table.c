@@ -91,7 +91,7 @@ bool go_table_function(const struct go_table *table, u32 index, struct go_functi
     cursor_u32(&record); /* its start again */
     const char *name = string_in(table, PART_NAMES, cursor_u32(&record));
     function->name = name ? name : "";
-    function->arguments_size = cursor_u32(&record);
+    cursor_u32(&record); /* the size of its arguments */
     u32 recovery = cursor_u32(&record);
     function->recovery = recovery ? function->span.start + recovery : 0;
     cursor_copy(&record, function->series, GO_INLINED_CALL * sizeof(u32));

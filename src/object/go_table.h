@@ -23,7 +23,6 @@ struct go_function {
     struct span span; /* with the padding after it */
     const char *name; /* lives as long as the table */
     u64 recovery;     /* where it resumes after a panic, or 0 */
-    u32 arguments_size;
     bool is_top_frame, writes_sp;
     /* private */
     u32 series[GO_SERIES_COUNT];

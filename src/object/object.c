@@ -1,7 +1,9 @@
 #include "object/object.h"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
@@ -110,6 +112,12 @@ const char *object_build_id(const struct object *object)
 const struct stat *object_status(const struct object *object)
 {
     return &object->status;
+}
+
+u32 object_generation(const struct object *object)
+{
+    long generation = 0;
+    return ioctl(object->fd, FS_IOC_GETVERSION, &generation) == 0 ? (u32)generation : 0;
 }
 
 bool object_is_intact(const struct object *object)

@@ -28,6 +28,9 @@ DECLARE_DESTRUCTOR(object)
 const char *object_build_id(const struct object *object);
 /* As the file was when it was opened. */
 const struct stat *object_status(const struct object *object);
+/* Of its inode; 0 if the file system does not say. */
+u32 object_generation(const struct object *object);
+
 /* Whether the file still has the content that it was opened with. */
 bool object_is_intact(const struct object *object);
 /* Whether the file that was opened still has it, even if the object has become a copy. */

@@ -27,7 +27,7 @@ struct sightings {
     struct span times;
 };
 
-struct runtime {
+struct jit_runtime {
     u32 pid;
     struct jit_files *files;
     u64 read_at, version_seen, last_sample;
@@ -44,9 +44,9 @@ struct jit_locator {
     bool is_impatient;
 };
 
-static void runtime_free(void *pointer)
+static void jit_runtime_free(void *pointer)
 {
-    struct runtime *runtime = pointer;
+    struct jit_runtime *runtime = pointer;
     jit_files_free(runtime->files);
     intern_clear(&runtime->places);
     g_array_unref(runtime->sightings);
@@ -56,8 +56,9 @@ static void runtime_free(void *pointer)
 struct jit_locator *jit_locator_new(struct profile *profile)
 {
     struct jit_locator *locator = g_new(struct jit_locator, 1);
-    *locator = (struct jit_locator){profile, g_hash_table_new_full(NULL, NULL, NULL, runtime_free),
-                                    g_ptr_array_new_with_free_func(g_free)};
+    *locator =
+        (struct jit_locator){profile, g_hash_table_new_full(NULL, NULL, NULL, jit_runtime_free),
+                             g_ptr_array_new_with_free_func(g_free)};
     return locator;
 }
 
@@ -68,16 +69,16 @@ void jit_locator_free(struct jit_locator *locator)
     g_free(locator);
 }
 
-static struct runtime *find_runtime(struct jit_locator *locator, const struct process *process,
-                                    u64 time)
+static struct jit_runtime *find_runtime(struct jit_locator *locator, const struct process *process,
+                                        u64 time)
 {
-    struct runtime *runtime =
+    struct jit_runtime *runtime =
         g_hash_table_lookup(locator->runtimes, GSIZE_TO_POINTER(process->serial));
     if (!runtime) {
-        runtime = g_new(struct runtime, 1);
+        runtime = g_new(struct jit_runtime, 1);
         *runtime =
-            (struct runtime){process->pid, jit_files_new(process),
-                             .sightings = g_array_new(false, true, sizeof(struct sightings))};
+            (struct jit_runtime){process->pid, jit_files_new(process),
+                                 .sightings = g_array_new(false, true, sizeof(struct sightings))};
         intern_init(&runtime->places, sizeof(struct place));
         g_hash_table_insert(locator->runtimes, GSIZE_TO_POINTER(process->serial), runtime);
     }
@@ -108,7 +109,7 @@ u32 jit_locator_location(struct jit_locator *locator, const struct process *proc
                          u64 time)
 {
     struct profile *profile = locator->profile;
-    struct runtime *runtime = find_runtime(locator, process, time);
+    struct jit_runtime *runtime = find_runtime(locator, process, time);
     const struct jit_line *line = NULL;
     struct jit_match match =
         jit_files_find(runtime->files, address, (struct span){time, time}, &line);
@@ -138,7 +139,7 @@ bool jit_locator_is_impatient(const struct jit_locator *locator)
     return locator->is_impatient;
 }
 
-static void settle(struct jit_locator *locator, struct runtime *runtime)
+static void settle(struct jit_locator *locator, struct jit_runtime *runtime)
 {
     jit_files_read(runtime->files, true, locator->notes);
     for (u32 id = 1; id < runtime->places.count; id++) {
@@ -156,7 +157,7 @@ void jit_locator_settle(struct jit_locator *locator, bool all)
     GHashTableIter runtimes;
     g_hash_table_iter_init(&runtimes, locator->runtimes);
     locator->is_impatient = false;
-    for (struct runtime *runtime; g_hash_table_iter_next(&runtimes, NULL, (void **)&runtime);) {
+    for (struct jit_runtime *runtime; g_hash_table_iter_next(&runtimes, NULL, (void **)&runtime);) {
         bool is_idle = clock_now() - runtime->last_sample > GRACE;
         if (all || (is_idle && kill((pid_t)runtime->pid, 0) != 0 && errno == ESRCH)) {
             settle(locator, runtime);

@@ -14,7 +14,7 @@ DECLARE_DESTRUCTOR(namer)
 /* Has the binary's symbols read soon, before the file can change. It must outlive the namer. */
 void namer_prepare(struct namer *namer, const struct binary *binary);
 
-/* Asks for the name of a link-time address . */
+/* Asks for the name of a link-time address. */
 void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address);
 
 /* Starts on what was asked for, and puts the names that are ready into the profile. */

@@ -83,10 +83,7 @@ struct locator *pipeline_locator(struct pipeline *pipeline)
 
 void pipeline_begin(struct pipeline *pipeline, const char *event, const char *unit, u64 time)
 {
-    struct profile *profile = pipeline->profile;
-    struct event entry = {.name = profile_add_string(profile, event)};
-    entry.unit = profile_add_string(profile, unit);
-    pipeline->event = profile_add_event(profile, entry);
+    pipeline->event = profile_add_named_event(pipeline->profile, event, unit);
     pipeline_set_start(pipeline, time);
 }
 

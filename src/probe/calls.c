@@ -1,5 +1,10 @@
 #include "probe/calls.h"
 
+#include <errno.h>
+#include <signal.h>
+
+#include "base/clock.h"
+
 enum {
     IDLE_THREADS_MAX = 4096,
     SMALLEST_STACK = 2048,
@@ -41,11 +46,13 @@ void pairing_free(struct pairing *pairing)
     g_free(pairing);
 }
 
-static gboolean is_idle(void *tid, void *thread, void *context)
+/* Or it has ended inside a call, long enough ago for all its hits to have come. */
+static gboolean is_idle(G_GNUC_UNUSED void *key, void *value, void *now)
 {
-    (void)tid, (void)context;
-    return !((struct traced_thread *)thread)->calls->len &&
-           !((struct traced_thread *)thread)->parked->len;
+    const struct traced_thread *thread = value;
+    return (!thread->calls->len && !thread->parked->len) ||
+           (!thread->goroutine && thread->last_time + 10 * SECOND < *(const u64 *)now &&
+            kill((pid_t)thread->task.tid, 0) != 0 && errno == ESRCH);
 }
 
 static GArray *calls_new(void)
@@ -61,7 +68,7 @@ static struct traced_thread *find_thread(struct pairing *pairing, const struct h
     struct traced_thread *thread = g_hash_table_lookup(pairing->threads, &key);
     if (!thread || thread->task.pid != record->pid) {
         if (g_hash_table_size(pairing->threads) >= pairing->next_sweep) {
-            g_hash_table_foreach_remove(pairing->threads, is_idle, NULL);
+            g_hash_table_foreach_remove(pairing->threads, is_idle, &(u64){record->header.time});
             pairing->next_sweep = 2 * g_hash_table_size(pairing->threads) + IDLE_THREADS_MAX;
         }
         thread = g_new(struct traced_thread, 1);

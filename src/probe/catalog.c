@@ -33,9 +33,7 @@ struct catalog *catalog_new(const struct binary *binary)
                                 .symtab = symtab_new(),
                                 .names = g_string_chunk_new(4096),
                                 .scratch = g_string_new(NULL)};
-    symtab_add(catalog->symtab, catalog->debug_elf, SHT_SYMTAB);
-    symtab_add(catalog->symtab, catalog->elf, SHT_SYMTAB);
-    symtab_add(catalog->symtab, catalog->elf, SHT_DYNSYM);
+    symtab_add(catalog->symtab, catalog->elf, catalog->debug_elf);
     const struct language *language = language_of(binary->sources.runtime);
     if (language && language->has_calls)
         language->add_symbols(binary->sources.runtime, catalog->elf, catalog->symtab);

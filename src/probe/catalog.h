@@ -43,7 +43,7 @@ bool catalog_is_go(const struct catalog *catalog, u64 address);
 /* Appends each address at which a function resumes after an exception or a panic. */
 void catalog_list_landings(const struct catalog *catalog, u64 function, GArray *addresses);
 
-/* The one that has its symbols. */
+/* The debug file's, if there is one, or else the file's own. */
 Elf *catalog_elf(const struct catalog *catalog);
 const struct binary *catalog_binary(const struct catalog *catalog);
 struct plt *catalog_plt(struct catalog *catalog);

@@ -1,7 +1,5 @@
 #include "probe/ghc_engine.h"
 
-#include <poll.h>
-
 #include "base/clock.h"
 #include "engines/access.h"
 #include "engines/sideband.h"
@@ -140,7 +138,7 @@ static void ghc_drain(struct engine *base)
     struct ghc_engine *engine = (struct ghc_engine *)base;
     g_async_queue_push(engine->errands, engine);
     g_async_queue_pop(engine->replies);
-    sideband_drain(engine->sideband);
+    sideband_catch_up(engine->sideband, probe_kernel_drained_until(engine->kernel));
     probe_kernel_drain(engine->kernel);
     profile_take_notes(pipeline_profile(base->pipeline), engine->plan->notes);
 }
@@ -155,12 +153,7 @@ static void ghc_set_sampling(struct engine *base, bool is_on)
 static bool ghc_wait(struct engine *base, int fd, u64 timeout)
 {
     struct ghc_engine *engine = (struct ghc_engine *)base;
-    struct pollfd fds[] = {{fd, POLLIN},
-                           {probe_kernel_fd(engine->kernel), POLLIN},
-                           {sideband_fd(engine->sideband), POLLIN}};
-    struct timespec limit = timespec_of(timeout);
-    ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
-    return fds[0].revents;
+    return sideband_wait(engine->sideband, probe_kernel_fd(engine->kernel), fd, timeout);
 }
 
 static struct engine_counts ghc_counts(struct engine *base)

@@ -6,7 +6,7 @@ struct hit_stacks {
     struct profile *profile;
     struct pipeline *pipeline;
     struct sideband *sideband;
-    u32 named; /* how many locations have been */
+    u32 named; /* how many locations have been named */
 };
 
 struct hit_stacks *hit_stacks_new(const struct selection *selection,
@@ -28,9 +28,9 @@ void hit_stacks_free(struct hit_stacks *stacks)
     g_free(stacks);
 }
 
-void hit_stacks_tend(struct hit_stacks *stacks)
+void hit_stacks_tend(struct hit_stacks *stacks, u64 drained_until)
 {
-    sideband_drain(stacks->sideband);
+    sideband_catch_up(stacks->sideband, drained_until);
 }
 
 u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record,

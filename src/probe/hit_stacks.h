@@ -11,7 +11,7 @@ struct hit_stacks *hit_stacks_new(const struct selection *selection,
 DECLARE_DESTRUCTOR(hit_stacks)
 
 /* Reads the kernel's records of mappings, which must be done every so often. */
-void hit_stacks_tend(struct hit_stacks *stacks);
+void hit_stacks_tend(struct hit_stacks *stacks, u64 drained_until);
 
 /* A stack of hit_stacks_profile(), with all its names. */
 u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record,

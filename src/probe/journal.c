@@ -29,13 +29,6 @@ void journal_free(struct journal *journal)
     g_free(journal);
 }
 
-static u32 add_event(struct profile *profile, const char *name, const char *unit)
-{
-    struct event event = {profile_add_string(profile, name)};
-    event.unit = profile_add_string(profile, unit);
-    return profile_add_event(profile, event);
-}
-
 /* Whatever is inlined there, the place is known by the function that was traced. */
 static u32 add_location(struct profile *profile, const struct traced_function *function,
                         u64 address)
@@ -74,8 +67,8 @@ void journal_take(struct journal *journal, const struct trace_event *event)
     guint open = thread->calls->len - (event->what == HAPPENED_ENTRY);
     u32 stack = open ? g_array_index(thread->calls, struct open_call, open - 1).stack : 0;
     if (stack && event->time > thread->last_time) {
-        journal->calls =
-            journal->calls ? journal->calls : add_event(profile, "calls", "nanoseconds");
+        journal->calls = journal->calls ? journal->calls
+                                        : profile_add_named_event(profile, "calls", "nanoseconds");
         struct sample sample = {{thread->last_time - journal->start_time},
                                 event->time - thread->last_time,
                                 stack,
@@ -103,7 +96,8 @@ void journal_finish(struct journal *journal, const struct plan *plan,
         u64 count = probe->role == ROLE_PASS ? probe_kernel_count(kernel, probe) : 0;
         if (!count)
             continue;
-        struct sample sample = {.weight = count, .event = add_event(profile, "hits", "hits")};
+        struct sample sample = {.weight = count,
+                                .event = profile_add_named_event(profile, "hits", "hits")};
         sample.stack = profile_add_stack(
             profile, (struct stack){0, add_location(profile, probe->function, probe->address)});
         g_array_append_val(profile->samples, sample);

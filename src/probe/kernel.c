@@ -111,6 +111,11 @@ int probe_kernel_fd(const struct probe_kernel *kernel)
     return ring_buffer__epoll_fd(kernel->ring);
 }
 
+u64 probe_kernel_drained_until(const struct probe_kernel *kernel)
+{
+    return kernel->drain_until;
+}
+
 void probe_kernel_drain(struct probe_kernel *kernel)
 {
     kernel->drain_until = clock_now();

@@ -18,16 +18,18 @@ struct trace_control *probe_kernel_control(struct probe_kernel *kernel);
 /* Readable when the ring of hits is filling up. */
 int probe_kernel_fd(const struct probe_kernel *kernel);
 void probe_kernel_drain(struct probe_kernel *kernel);
+u64 probe_kernel_drained_until(const struct probe_kernel *kernel);
 
 /* The kernel's copy of a site, with its counts; all zero if it was never attached. */
 const struct site_rule *probe_kernel_rule(const struct probe_kernel *kernel,
                                           const struct probe_site *site);
 u64 probe_kernel_count(const struct probe_kernel *kernel, const struct probe *probe);
 
-/* From the number of a function's entry site to an array of struct bucket, in order. */
 struct bucket {
     u64 start, count;
 };
+
+/* From the number of a function's entry site to an array of struct bucket, in order. */
 GHashTable *probe_kernel_histograms(const struct probe_kernel *kernel);
 
 /* While a process is followed, a thread of it that maps code stops with a signal. */

@@ -215,9 +215,7 @@ static void place_offsets(const struct placer *placer)
                 continue;
             struct probe *probe =
                 add_probe(placer, name_of(placer, step->address), step->address, ROLE_PASS);
-            struct probe_site *site = serve(placer, probe, step, ROLE_PASS, true);
-            if (site)
-                site->offset = probe;
+            serve(placer, probe, step, ROLE_PASS, true);
         }
     }
 }

@@ -66,7 +66,6 @@ struct probe_site {
     u64 address;
     struct site_rule rule;
     const struct traced_function *function; /* whose entry or return it is, if either */
-    const struct probe *offset;             /* that it fires, or NULL */
     bool is_tail_call;
     bool is_refused; /* by the kernel */
     char *name;      /* FUNCTION:OFFSET */

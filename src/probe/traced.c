@@ -93,6 +93,7 @@ static void take_end(void *context, u32 pid)
     struct traced *traced = context;
     void *uprobes = NULL;
     probe_kernel_follow(traced->kernel, pid, false);
+    g_hash_table_remove(traced->headless, GUINT_TO_POINTER(pid));
     if (g_hash_table_steal_extended(traced->uprobes, GUINT_TO_POINTER(pid), NULL, &uprobes)) {
         g_atomic_int_inc(&traced->removing);
         g_thread_pool_push(traced->removers, uprobes, NULL);

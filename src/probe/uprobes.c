@@ -9,8 +9,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "engines/access.h"
-#include "engines/rings.h"
+#include "engines/perf_event.h"
 #include "engines/shelf.h"
 
 enum {
@@ -70,9 +69,10 @@ bool uprobes_go_by_memory(const struct probe_kernel *kernel)
 static int link_one(const struct probe_kernel *kernel, u32 pid, struct batch batch)
 {
     g_autofree char *type = NULL;
-    errno = ENOSYS;
-    if (!g_file_get_contents("/sys/bus/event_source/devices/uprobe/type", &type, NULL, NULL))
+    if (!g_file_get_contents("/sys/bus/event_source/devices/uprobe/type", &type, NULL, NULL)) {
+        errno = ENOSYS;
         return -1;
+    }
     struct perf_event_attr attributes = {.type = (u32)g_ascii_strtoull(type, NULL, 10),
                                          .uprobe_path = (u64)batch.path,
                                          .probe_offset = *batch.offsets};

@@ -1,6 +1,7 @@
 #include "process/binaries.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/clock.h"
@@ -65,7 +66,9 @@ static bool is_mapped_file(const struct object *object, const struct mapping *ma
     /* Only the ctime shows a copy that keeps the mtime, but unlinking and renaming set it too. */
     u64 changed =
         nanoseconds_of(status->st_nlink && !is_still_mapped ? status->st_ctim : status->st_mtim);
-    return status->st_ino == mapping->inode && changed <= mapped;
+    u32 generation = mapping->generation ? object_generation(object) : 0;
+    return status->st_ino == mapping->inode && changed <= mapped &&
+           (!generation || generation == mapping->generation);
 }
 
 static void attach(struct mapping *mapping, struct binary *binary)
@@ -127,6 +130,8 @@ static struct object *find_file(u32 pid, struct mapping *mapping, GPtrArray *not
     bool has_seen_other = false;
     for (unsigned way = 0; *mapping->path == '/' && way < PROCFS_WAYS_TO_FILE; way++) {
         int fd = procfs_open_mapped(pid, mapping, way);
+        if (fd < 0 && errno == EMFILE)
+            g_ptr_array_add(notes, g_strdup("wick has too many files open: raise ulimit -Hn"));
         struct stat status;
         bool is_same_inode = fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode;
         owned(object) object = object_open(fd);

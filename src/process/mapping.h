@@ -17,6 +17,7 @@ struct mapping {
     /* Interned. The kernel gives either the build id or the device and inode. */
     const char *path, *build_id;
     u64 device, inode;
+    u32 generation; /* of the inode, whose number can be reused; 0 if not known */
     bool is_anonymous, is_deleted;
 
     u64 checked_at; /* for the use of those who have to ask /proc whether it is still there */

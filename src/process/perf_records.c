@@ -20,6 +20,7 @@ static void parse_identity(struct cursor *cursor, bool has_build_id, struct mapp
         u32 major = cursor_u32(&identity);
         mapping->device = makedev(major, cursor_u32(&identity));
         mapping->inode = cursor_u64(&identity);
+        mapping->generation = cursor_u32(&identity);
     }
     cursor_u64(cursor); /* protection and flags */
 }

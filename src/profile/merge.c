@@ -133,7 +133,7 @@ static int compare_starts(const void *left, const void *right)
 {
     u64 a = (*(struct profile *const *)left)->facts.start_time,
         b = (*(struct profile *const *)right)->facts.start_time;
-    return (a > b) - (a < b);
+    return (a - 1 > b - 1) - (a - 1 < b - 1); /* so that 0, which is not known, comes last */
 }
 
 static void add_profile(struct profile *into, const struct profile *from)
@@ -142,7 +142,7 @@ static void add_profile(struct profile *into, const struct profile *from)
     struct facts *facts = &into->facts;
     const struct facts *more = &from->facts;
     /* One whose start is not known follows the others. */
-    u64 shift = facts->start_time ? more->start_time - facts->start_time : facts->duration;
+    u64 shift = more->start_time ? more->start_time - facts->start_time : facts->duration;
     for (guint i = 0; i < from->samples->len; i++) {
         struct sample sample = *profile_sample(from, i);
         sample.weight *= into->weight_scale / from->weight_scale;
@@ -178,12 +178,59 @@ static void forget_times(struct profile *profile)
     profile->is_aggregate = true;
 }
 
+static bool is_cpu_time(const char *event)
+{
+    return g_str_equal(event, "cpu") || g_str_has_prefix(event, "cpu-clock") ||
+           g_str_has_prefix(event, "task-clock");
+}
+
+static void set_only_event(struct profile *profile, const char *name, const char *unit)
+{
+    for (guint i = 0; i < profile->samples->len; i++) {
+        struct sample *sample = &g_array_index(profile->samples, struct sample, i);
+        if (!g_str_equal(unit,
+                         profile_string(profile, profile_event(profile, sample->event)->unit)))
+            sample->weight = profile_count_of(profile, sample) * profile->weight_scale;
+        sample->event = 1;
+    }
+    intern_clear(&profile->events);
+    intern_init(&profile->events, sizeof(struct event));
+    profile_add_named_event(profile, name, unit);
+}
+
+static bool has_one_event(const struct profile *profile)
+{
+    for (guint i = 1; i < profile->samples->len; i++)
+        if (profile_sample(profile, i)->event != profile_sample(profile, 0)->event)
+            return false;
+    return true;
+}
+
+bool profiles_reconcile(struct profile *one, struct profile *other)
+{
+    const struct event *a = profile_main_event(one), *b = profile_main_event(other);
+    g_autofree char *name = g_strdup(profile_string(one, a->name)),
+                    *unit = g_strdup(profile_string(one, a->unit)),
+                    *other_name = g_strdup(profile_string(other, b->name));
+    bool is_unnamed = g_str_equal(name, "samples"),
+         has_same_unit = g_str_equal(unit, profile_string(other, b->unit));
+    if (!has_one_event(one) || !has_one_event(other) ||
+        !(g_str_equal(name, other_name) || (is_cpu_time(name) && is_cpu_time(other_name)) ||
+          is_unnamed || g_str_equal(other_name, "samples")))
+        return false;
+    set_only_event(one, is_unnamed ? other_name : name, has_same_unit ? unit : "samples");
+    set_only_event(other, is_unnamed ? other_name : name, has_same_unit ? unit : "samples");
+    return true;
+}
+
 struct profile *profiles_merge(GPtrArray *profiles)
 {
     g_ptr_array_sort(profiles, compare_starts);
     struct profile *into = g_ptr_array_steal_index(profiles, 0);
     for (; profiles->len; g_ptr_array_remove_index(profiles, 0)) {
         struct profile *from = profiles->pdata[0];
+        if (from->samples->len && into->samples->len)
+            profiles_reconcile(into, from);
         if (from->is_aggregate != into->is_aggregate) {
             forget_times(from);
             forget_times(into);

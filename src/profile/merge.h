@@ -16,6 +16,12 @@ bool merger_update_names(struct merger *merger);
 /* A copy with only the entries that its samples use. */
 struct profile *profile_copy_used(const struct profile *profile);
 
+/*
+ * If each has one event, and the two mean the same, spells them alike. Where their units differ,
+ * both come to count samples. Says whether it did.
+ */
+bool profiles_reconcile(struct profile *one, struct profile *other);
+
 /* One profile of all the samples of several, in the order of their starts. It takes them out of the
  * array, which frees them. */
 struct profile *profiles_merge(GPtrArray *profiles);

@@ -202,3 +202,10 @@ u64 profile_guess_quantum(const struct profile *profile)
     array_sort_by_address(weights);
     return g_array_index(weights, u64, MAX(count / 4, light));
 }
+
+u32 profile_add_named_event(struct profile *profile, const char *name, const char *unit)
+{
+    struct event event = {profile_add_string(profile, name)};
+    event.unit = profile_add_string(profile, unit);
+    return profile_add_event(profile, event);
+}

@@ -4,7 +4,8 @@
  * A sample points to a stack, a stack is a location on top of its caller's stack, and a location is
  * an address in a module. Names come later and apart: a location gets a frame, and an inlined frame
  * points to the one that it was inlined into. All are interned, ids only grow, whatever an entry
- * points to has a lower id, and id 0 is "none".
+ * points to has a lower id, and id 0 is "none". Only a long recording empties tables: those of
+ * stacks and threads.
  */
 #pragma once
 
@@ -219,3 +220,5 @@ static inline u64 profile_count_of(const struct profile *profile, const struct s
            : sample->count        ? sample->count
                                   : (sample->weight + scale / 2) / scale;
 }
+
+u32 profile_add_named_event(struct profile *profile, const char *name, const char *unit);

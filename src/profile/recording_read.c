@@ -49,7 +49,7 @@ static u32 stack(const struct reader *reader, u64 id)
 static u32 add_module(struct reader *reader, const u64 *cells)
 {
     struct module module = {(u32)cells[0], string(reader, cells[1]), string(reader, cells[2])};
-    return module.path ? profile_add_module(reader->profile, module) : 0;
+    return module.path || !cells[1] ? profile_add_module(reader->profile, module) : 0;
 }
 
 static u32 add_location(struct reader *reader, const u64 *cells)

@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "base/clock.h"
+#include "base/naming.h"
 #include "profile/merge.h"
 #include "profile/recording.h"
 #include "sinks/output.h"
@@ -64,7 +65,7 @@ static int compare_names(const void *left, const void *right)
 }
 
 /* Files of earlier runs count too, so that a service which restarts does not fill the disk. */
-static void remove_oldest(const struct period_options *options)
+static void remove_oldest(const struct period_options *options, const char *newest)
 {
     g_autofree char *stem = stem_of(options->path), *folder = g_path_get_dirname(stem),
                     *base = g_path_get_basename(stem);
@@ -76,8 +77,12 @@ static void remove_oldest(const struct period_options *options)
         if (g_regex_match_simple(pattern, name, G_REGEX_RAW, 0))
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
     g_ptr_array_sort(paths, compare_names);
+    /* Any that sort after the newest are from before the clock was set back. */
+    guint oldest = 0;
+    for (guint i = 0; i < paths->len; i++)
+        oldest = g_str_equal(file_name(paths->pdata[i]), file_name(newest)) ? i + 1 : oldest;
     for (guint i = 0; i + options->keep < paths->len; i++)
-        g_unlink(paths->pdata[i]);
+        g_unlink(paths->pdata[(oldest + i) % paths->len]);
 }
 
 static bool open_file(struct period *period, const struct period_options *options, GError **error)
@@ -95,7 +100,7 @@ static bool open_file(struct period *period, const struct period_options *option
         return false;
     period->writer = recording_writer_new(fd);
     if (options->keep)
-        remove_oldest(options);
+        remove_oldest(options, path);
     return true;
 }
 
@@ -110,10 +115,9 @@ static bool begin(struct periods *periods, GError **error)
     profile->facts.engine = profile_add_string(profile, profile_string(live, live->facts.engine));
     profile->facts.start_time = live->facts.start_time + period->before.duration;
     profile->facts.frequency = live->facts.frequency;
-    struct event event = {
-        profile_add_string(profile, profile_string(live, profile_event(live, 1)->name))};
-    event.unit = profile_add_string(profile, profile_string(live, profile_event(live, 1)->unit));
-    profile_add_event(profile, event);
+    const struct event *event = profile_event(live, 1);
+    profile_add_named_event(profile, profile_string(live, event->name),
+                            profile_string(live, event->unit));
     return !periods->options.path || open_file(period, &periods->options, error);
 }
 

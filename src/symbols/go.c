@@ -15,7 +15,7 @@ static void go_add_symbols(const struct runtime *runtime, Elf *elf, struct symta
 }
 
 /* With cgo, the table also lists functions in C, but has no lines for them. */
-static bool go_describe(const struct naming *naming, u64 address, GArray *frames)
+static bool go_describe(const struct naming_aids *naming, u64 address, GArray *frames)
 {
     const struct go_table *table = go_runtime_table(naming->runtime);
     struct go_function function;

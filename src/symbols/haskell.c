@@ -20,7 +20,7 @@ static void haskell_add_symbols(const struct runtime *runtime, Elf *elf, struct 
 }
 
 /* Some of the runtime's code has no table before it, so the code before that bounds it too. */
-static u64 procedure_start(const struct naming *naming, u64 address)
+static u64 procedure_start(const struct naming_aids *naming, u64 address)
 {
     u64 lowest = MAX(cfi_gap(naming->cfi, address).start, address - MIN(address, PROCEDURE_MAX)),
         next = 0;
@@ -42,7 +42,7 @@ static const char *name_of_frame_type(enum ghc_type type)
                                      : NULL;
 }
 
-static bool haskell_describe(const struct naming *naming, u64 address, GArray *frames)
+static bool haskell_describe(const struct naming_aids *naming, u64 address, GArray *frames)
 {
     if (span_has(ghc_runtime_entry(naming->runtime), address)) {
         g_array_append_vals(frames, &(struct source_frame){"StgRun"}, 1);

@@ -7,7 +7,7 @@
 #include "unwind/runtime.h"
 
 /* What the symbolizer lends a language. */
-struct naming {
+struct naming_aids {
     const struct runtime *runtime;
     const struct cfi *cfi;
     const char *path;
@@ -24,7 +24,7 @@ struct language {
     /* Adds the functions that symtab_add() does not. */
     void (*add_symbols)(const struct runtime *runtime, Elf *elf, struct symtab *symtab);
     /* As symbolizer_describe(). False for an address in ordinary code. */
-    bool (*describe)(const struct naming *naming, u64 address, GArray *frames);
+    bool (*describe)(const struct naming_aids *naming, u64 address, GArray *frames);
 };
 
 extern const struct language go_language, haskell_language;

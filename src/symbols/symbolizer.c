@@ -33,14 +33,11 @@ struct symbolizer {
 static struct symtab *read_symbols(struct symbolizer *symbolizer, Elf *own)
 {
     struct symtab *symtab = symtab_new();
-    /* A file that was stripped in part keeps a table too, so the debug file's counts as well. */
-    symtab_add(symtab, symbolizer->debug_elf, SHT_SYMTAB);
-    symtab_add(symtab, own, SHT_SYMTAB);
-    symtab_add(symtab, own, SHT_DYNSYM);
+    symtab_add(symtab, own, symbolizer->debug_elf);
     if (symbolizer->language)
-        symbolizer->language->add_symbols(
-            symbolizer->sources->runtime,
-            own && !symbolizer->debug_elf ? own : symbolizer->debug_elf, symtab);
+        symbolizer->language->add_symbols(symbolizer->sources->runtime,
+                                          symbolizer->debug_elf ? symbolizer->debug_elf : own,
+                                          symtab);
     symtab_seal(symtab);
     return symtab;
 }
@@ -195,9 +192,9 @@ void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *fra
         return;
     }
     const struct symbol_sources *sources = symbolizer->sources;
-    struct naming naming = {sources->runtime,   sources->cfi,      sources->file.path,
-                            symbolizer->symtab, symbolizer->dwarf, &symbolizer->text,
-                            symbolizer->names};
+    struct naming_aids naming = {sources->runtime,   sources->cfi,      sources->file.path,
+                                 symbolizer->symtab, symbolizer->dwarf, &symbolizer->text,
+                                 symbolizer->names};
     if (symbolizer->language && symbolizer->language->describe(&naming, address, frames))
         return;
     open_dwarf(symbolizer);

@@ -81,9 +81,12 @@ static bool add_table(struct symtab *symtab, Elf *elf, u32 type, const char *obj
     return true;
 }
 
-bool symtab_add(struct symtab *symtab, Elf *elf, u32 type)
+/* A file that was stripped in part keeps a table too, so the debug file's counts as well. */
+void symtab_add(struct symtab *symtab, Elf *own, Elf *debug)
 {
-    return add_table(symtab, elf, type, NULL);
+    add_table(symtab, debug, SHT_SYMTAB, NULL);
+    add_table(symtab, own, SHT_SYMTAB, NULL);
+    add_table(symtab, own, SHT_DYNSYM, NULL);
 }
 
 void symtab_add_objects(struct symtab *symtab, Elf *elf, const char *suffix)

@@ -13,8 +13,8 @@ struct symbol {
 struct symtab *symtab_new(void);
 DECLARE_DESTRUCTOR(symtab)
 
-/* Adds the table of this type, and says whether there is one. `elf` must outlive the symtab. */
-bool symtab_add(struct symtab *symtab, Elf *elf, u32 type);
+/* Adds the functions of a file and its debug file. Each may be NULL, or must outlive the symtab. */
+void symtab_add(struct symtab *symtab, Elf *own, Elf *debug);
 /* Adds what lies in code and has this suffix, though it is typed as data. */
 void symtab_add_objects(struct symtab *symtab, Elf *elf, const char *suffix);
 /* Borrows its name. */

@@ -194,6 +194,7 @@ static void put_module(struct listing *listing, const struct binary *binary)
         if (!hits[i].is_wanted || span_has(span, hits[i].address))
             continue;
         span = symbolizer_bounds(symbolizer, hits[i].address);
+        span.end = MIN(span.end, object_code_span(binary->sources.file.object).end);
         putc('\n', listing->out);
         put_piece(listing, binary->sources.file.path, span);
     }

@@ -1,6 +1,6 @@
 #include "views/report.h"
 
-#include "views/status.h"
+#include "views/terminal.h"
 #include "views/text.h"
 
 enum {

@@ -58,7 +58,8 @@ static int compare_lines(const void *left, const void *right)
 static bool is_newer_than(const char *path, const struct profile *profile)
 {
     struct stat status;
-    return stat(path, &status) == 0 && nanoseconds_of(status.st_mtim) > profile->facts.start_time;
+    return profile->facts.start_time && stat(path, &status) == 0 &&
+           nanoseconds_of(status.st_mtim) > profile->facts.start_time;
 }
 
 static void put_lines(FILE *out, const struct profile *profile, const GArray *lines, u64 whole,

@@ -9,6 +9,7 @@
 #include <termios.h>
 
 #include "base/helper.h"
+#include "views/terminal.h"
 
 #define SAVE_CURSOR "\0337"
 #define RESTORE_CURSOR "\0338"
@@ -20,22 +21,6 @@ struct status {
     unsigned rows; /* that the terminal had when its last one was taken; 0 while it is not */
     struct helper guard;
 };
-
-bool terminal_size(int fd, unsigned *height, unsigned *width)
-{
-    struct winsize size;
-    if (ioctl(fd, TIOCGWINSZ, &size) != 0)
-        return false;
-    *height = size.ws_row ? size.ws_row : 24;
-    *width = size.ws_col ? size.ws_col : 80;
-    return true;
-}
-
-bool terminal_takes_colour(void)
-{
-    const char *refusal = g_getenv("NO_COLOR");
-    return !(refusal && *refusal) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-}
 
 struct status *status_new(void)
 {

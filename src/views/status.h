@@ -11,9 +11,3 @@ DECLARE_DESTRUCTOR(status)
 /* `text` is ASCII. Nothing is shown while the terminal is another program's to draw on. */
 void status_show(struct status *status, const char *text);
 void status_hide(struct status *status);
-
-/* The size of the terminal at `fd`; false if that is none. */
-bool terminal_size(int fd, unsigned *height, unsigned *width);
-
-/* False for a dumb terminal, and where NO_COLOR is set. */
-bool terminal_takes_colour(void);

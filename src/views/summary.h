@@ -1,4 +1,4 @@
-/* How a recording went, in a line, in a few lines, and in full. */
+/* How a recording went, in a line or in a few. */
 #pragma once
 
 #include "profile/quality.h"
@@ -11,5 +11,5 @@ char *summary_headline(const struct profile *profile, const struct quality *qual
 /* The headline, then a line for each kind of cut and loss. Each line starts with "wick: ". */
 void summary_write(FILE *out, const struct profile *profile, const struct quality *quality);
 
-void summary_write_info(FILE *out, const struct profile *profile, const struct quality *quality);
-void summary_write_json(FILE *out, const struct profile *profile, const struct quality *quality);
+/* A line, with the remedy. */
+void summary_write_cut(FILE *out, const struct profile *profile, const struct cut_count *cut);

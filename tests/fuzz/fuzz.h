@@ -6,7 +6,7 @@
 #include "formats/folded.h"
 #include "formats/pprof.h"
 #include "formats/timelines.h"
-#include "views/summary.h"
+#include "views/info.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
@@ -16,8 +16,8 @@ static inline void write_every_way(struct profile *profile)
     static FILE *out;
     out = out ? out : fopen("/dev/null", "w");
     owned(quality) quality = quality_of(profile);
-    summary_write_info(out, profile, quality);
-    summary_write_json(out, profile, quality);
+    info_write(out, profile, quality);
+    info_write_json(out, profile, quality);
     owned(calltree) tree =
         calltree_new(profile, &(struct calltree_options){WEIGH_VALUE, .keeps_leaves = true,
                                                          .shows_lines = true});

@@ -15,7 +15,6 @@
  */
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -245,13 +244,9 @@ static bool bpf_wait(struct engine *base, int fd, u64 timeout)
         timeout = MIN(timeout, NAP);
     u32 *wakeup = &engine->programs->control->wakeup;
     __atomic_store_n(wakeup, naps ? WAKE_WHEN_FILLING : WAKE_ON_SPILL, __ATOMIC_SEQ_CST);
-    struct pollfd fds[] = {{.fd = fd, .events = POLLIN},
-                           {.fd = engine->programs->ring_fd, .events = POLLIN},
-                           {.fd = sideband_fd(engine->sideband), .events = POLLIN}};
-    struct timespec limit = timespec_of(timeout);
-    ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
+    bool is_ready = sideband_wait(engine->sideband, engine->programs->ring_fd, fd, timeout);
     __atomic_store_n(wakeup, WAKE_NEVER, __ATOMIC_RELAXED);
-    return fds[0].revents;
+    return is_ready;
 }
 
 static void bpf_set_sampling(struct engine *base, bool is_on)

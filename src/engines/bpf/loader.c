@@ -8,7 +8,7 @@
 
 #include "engines/access.h"
 #include "engines/bpf/log.h"
-#include "engines/rings.h"
+#include "engines/perf_event.h"
 #include "sampler.skel.h"
 
 /* Room for a few of the largest spills, and a share for each CPU beyond the first 32. */

@@ -6,13 +6,13 @@
  * is sampled too where events in the kernel are allowed. Elsewhere the timesheet has to catch the
  * thread asleep.
  */
-#include <poll.h>
 #include <sched.h>
 
 #include "base/clock.h"
 #include "engines/access.h"
 #include "engines/engine.h"
 #include "engines/perf/collector.h"
+#include "engines/perf_event.h"
 #include "engines/timesheet.h"
 #include "process/procfs.h"
 #include "symbols/kallsyms.h"
@@ -158,12 +158,7 @@ static bool perf_wait(struct engine *base, int fd, u64 timeout)
     struct perf *engine = (struct perf *)base;
     if (engine->timesheet && timesheet_has_unseen(engine->timesheet))
         timeout = MIN(timeout, 2 * engine->period);
-    struct pollfd fds[] = {{fd, POLLIN},
-                           {collector_fd(engine->collector), POLLIN},
-                           {sideband_fd(engine->sideband), POLLIN}};
-    struct timespec limit = timespec_of(timeout);
-    ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
-    return fds[0].revents;
+    return sideband_wait(engine->sideband, collector_fd(engine->collector), fd, timeout);
 }
 
 static void perf_set_sampling(struct engine *base, bool is_on)
@@ -252,7 +247,7 @@ static size_t sideband_ring_size(void)
     struct access access = access_read();
     u64 cpus = (u64)sysconf(_SC_NPROCESSORS_ONLN);
     return access_has(&access, CAP_IPC_LOCK)
-               ? 512 << 10
+               ? SIDEBAND_RING
                : CLAMP(access.memlock / cpus / 16, 64 << 10, 256 << 10);
 }
 

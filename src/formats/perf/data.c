@@ -16,6 +16,7 @@
 #include "process/perf_records.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
+#define CLOCK_DRIFT (2 * SECOND)
 
 enum {
     MAX_DEPTH = 1 << 14,
@@ -28,12 +29,13 @@ struct reader {
     struct pipeline *pipeline;
     struct processes *processes;
     struct kernel_names *kernel_names;
-    GArray *places, *events; /* the second has the profile's id for each of the file's, or 0 */
+    GArray *places, *events; /* the second has, for each of the file's that has samples, its id */
+    GHashTable *counts;      /* the last of each member of a group, by its id in the file */
     GArray *kernel_frames, *user_frames;
     struct walk lone_frame; /* of a sample that was never meant to have callers */
     u64 last_time, first_sample, damaged;
     u64 lost_records, lost_samples;
-    bool is_from_here, is_x86, has_callers;
+    bool is_from_here, is_x86, has_callers, has_groups;
 };
 
 static const struct perf_event *event_at(const struct reader *reader, guint index)
@@ -45,13 +47,17 @@ static const struct perf_event *event_at(const struct reader *reader, guint inde
 static void note_place(void *context, struct bytes start, struct perf_place place)
 {
     struct reader *reader = context;
-    const struct perf_event_attr *attributes =
-        &event_at(reader, perf_record_event(reader->file, start))->attributes;
+    guint index = perf_record_event(reader->file, start);
+    const struct perf_event_attr *attributes = &event_at(reader, index)->attributes;
     bool is_timed = attributes->sample_id_all || start.data[0] == PERF_RECORD_SAMPLE;
     reader->last_time = place.time =
         is_timed ? perf_record_time(attributes, start) : reader->last_time;
-    if (start.data[0] == PERF_RECORD_SAMPLE)
+    if (start.data[0] == PERF_RECORD_SAMPLE) {
         reader->first_sample = MIN(reader->first_sample, place.time);
+        g_array_index(g_array_set_size(reader->events, reader->file->events->len), u32, index) =
+            true;
+        reader->has_groups |= perf_event_reads_group(attributes);
+    }
     g_array_append_val(reader->places, place);
 }
 
@@ -69,12 +75,24 @@ static u32 add_event(struct profile *profile, const struct perf_event *event)
                                                        : by_number);
 }
 
+/*
+ * The latest that a time in the file can be, since the Unix epoch. perf's clock is about the time
+ * since a boot, which was this one or an earlier one. A copy's mtime is later than the original's.
+ */
+static u64 latest_date_of(const struct reader *reader, u64 time)
+{
+    u64 by_clock = time + clock_read(CLOCK_REALTIME) - clock_now() + CLOCK_DRIFT;
+    return reader->is_from_here && time ? MIN(by_clock, reader->file->written_at)
+                                : reader->file->written_at;
+}
+
 /* A file with no build id must be the same inode, and older than the recording. */
 static void identify(struct reader *reader, struct mapping *mapping)
 {
     if (!mapping->build_id)
         mapping->build_id = g_hash_table_lookup(reader->file->build_ids, mapping->path);
-    mapping->time = reader->file->written_at - clock_read(CLOCK_REALTIME) + clock_now();
+    mapping->time =
+        latest_date_of(reader, mapping->time) - clock_read(CLOCK_REALTIME) + clock_now();
     if (!mapping->build_id && (!reader->is_from_here || (!mapping->inode && *mapping->path == '/' &&
                                                          !mapping->is_anonymous)))
         mapping->state = MAPPING_UNREADABLE;
@@ -91,9 +109,9 @@ static void take_change(struct reader *reader, struct bytes record, u64 time)
         const char *id = mapping->build_id ? mapping->build_id
                                            : g_hash_table_lookup(reader->file->build_ids,
                                                                  g_intern_string(KERNEL_PATH));
-        reader->kernel_names =
-            kernel_names_new(pipeline_locator(reader->pipeline), id, reader->is_from_here,
-                             mapping->path + strlen(KERNEL_PATH), mapping->offset);
+        reader->kernel_names = kernel_names_new(
+            pipeline_locator(reader->pipeline), id, reader->file->host && reader->is_from_here,
+            mapping->path + strlen(KERNEL_PATH), mapping->offset);
     }
     if (change.kind == CHANGE_MAP &&
         (mapping->span.start >> 63 || mapping->span.start >= mapping->span.end))
@@ -171,6 +189,22 @@ static const struct walk *unwind(struct reader *reader, const struct perf_event_
     return &reader->lone_frame;
 }
 
+/* The sample of a group's leader stands for whatever each member has counted since the last. */
+static void store_members(struct reader *reader, const struct perf_event_attr *attributes,
+                          struct bytes counts, const struct task_label *task, struct raw_sample raw)
+{
+    for (struct cursor cursor = cursor_over(counts); cursor_left(&cursor);) {
+        struct cursor member = cursor_part(&cursor, perf_count_size(attributes));
+        u64 count = cursor_u64(&member), id = cursor_u64(&member);
+        u64 before = GPOINTER_TO_SIZE(g_hash_table_lookup(reader->counts, GSIZE_TO_POINTER(id)));
+        g_hash_table_insert(reader->counts, GSIZE_TO_POINTER(id), GSIZE_TO_POINTER(count));
+        raw.weight = count - before;
+        raw.event = g_array_index(reader->events, u32, perf_file_event_of(reader->file, id));
+        if (count > before)
+            pipeline_store(reader->pipeline, task, &raw);
+    }
+}
+
 static void take_sample(struct reader *reader, struct bytes record)
 {
     guint index = perf_record_event(reader->file, record);
@@ -185,16 +219,17 @@ static void take_sample(struct reader *reader, struct bytes record)
     struct kernel_stack kernel = {(const u64 *)reader->kernel_frames->data,
                                   reader->kernel_frames->len};
     const struct walk *walk = unwind(reader, &event->attributes, &sample, process);
-    u32 *id = &g_array_index(reader->events, u32, index);
-    *id = *id ? *id : add_event(reader->profile, event);
     struct raw_sample raw = {sample.time, sample.period,
                              pipeline_stack(reader->pipeline, process, sample.time, walk, &kernel),
-                             .event = *id};
+                             .event = g_array_index(reader->events, u32, index)};
     struct task_label task = process_label(process, sample.tid);
     if (!process_has_thread(process, sample.tid) && g_str_equal(task.name.text, "[exited]"))
         g_snprintf(task.name.text, sizeof task.name.text, sample.tid ? ":%d" : "swapper",
                    (int)sample.tid);
-    pipeline_store(reader->pipeline, &task, &raw);
+    if (perf_event_reads_group(&event->attributes))
+        store_members(reader, &event->attributes, sample.counts, &task, raw);
+    else
+        pipeline_store(reader->pipeline, &task, &raw);
     reader->profile->facts.duration = sample.time - reader->first_sample;
 }
 
@@ -219,7 +254,8 @@ static void note_facts(struct reader *reader)
     const struct perf_file *file = reader->file;
     profile->facts.engine = profile_add_string(profile, "perf record");
     profile->facts.command = profile_add_string(profile, file->command ? file->command : "");
-    profile->facts.start_time = file->written_at - MIN(file->written_at, profile->facts.duration);
+    u64 end = latest_date_of(reader, reader->first_sample + profile->facts.duration);
+    profile->facts.start_time = end - MIN(end, profile->facts.duration);
     profile->facts.frequency = profile_guess_frequency(profile);
     /* Newer versions of perf report the same losses both ways. */
     profile->facts.lost = MAX(reader->lost_records, reader->lost_samples);
@@ -243,7 +279,10 @@ static void read_records(struct reader *reader, const struct debug_options *debu
     reader->processes = processes_new_of_past();
     pipeline_set_start(pipeline, reader->first_sample);
     locator_set_kernel_base(pipeline_locator(pipeline), 0);
-    g_array_set_size(reader->events, file->events->len);
+    for (guint i = 0; i < file->events->len; i++) {
+        u32 *id = &g_array_index(g_array_set_size(reader->events, file->events->len), u32, i);
+        *id = *id || reader->has_groups ? add_event(reader->profile, event_at(reader, i)) : 0;
+    }
     array_sort_by_address(reader->places);
     for (guint i = 0; i < reader->places->len; i++) {
         take_record(reader, g_array_index(reader->places, struct perf_place, i));
@@ -264,8 +303,9 @@ struct profile *perf_data_read(struct source *source, const struct debug_options
                       events = g_array_new(false, true, sizeof(u32));
     g_autoptr(GArray) kernel_frames = g_array_new(false, false, sizeof(u64)),
                       user_frames = g_array_new(false, false, sizeof(u64));
-    struct reader reader = {file,          .places = places, events,
-                            kernel_frames, user_frames,      .first_sample = G_MAXUINT64};
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    struct reader reader = {file,        .places = places,           events, counts, kernel_frames,
+                            user_frames, .first_sample = G_MAXUINT64};
     if (!file || !perf_file_scan(file, note_place, &reader, error))
         return NULL;
     reader.profile = profile_new();

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
-#include "base/clock.h"
 #include "object/notes.h"
 
 /* Marks an offset as one in the file of unpacked records. */
@@ -246,7 +245,7 @@ struct perf_file *perf_file_open(struct source *source, GError **error)
         return NULL;
     file->budget = source_budget(source);
     file->budget->taken = plain < 0 ? file->budget->taken : (u64)status.st_size;
-    file->written_at = nanoseconds_of(status.st_mtim);
+    file->written_at = source_date(source);
     read_header(file, (u64)status.st_size);
     return g_steal_pointer(&file);
 }

@@ -21,7 +21,7 @@ struct perf_file {
     GArray *events;
     GHashTable *build_ids;                    /* by path; both are interned */
     char *host, *release, *machine, *command; /* each may be NULL */
-    u64 written_at;                           /* since the Unix epoch; 0 if not known */
+    u64 written_at;                           /* or later, since the Unix epoch */
     bool is_cut;
     /* private */
     GHashTable *event_of_id;

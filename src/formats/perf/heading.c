@@ -11,7 +11,8 @@
 enum {
     WORDS_MAX = 64,
     PERIOD_WIDTH = 10,
-    ADDRESS_WIDTH = 16,
+    NAME_WIDTH = 16,
+    ADDRESS_WIDTH = 17,
 };
 
 struct word {
@@ -95,19 +96,36 @@ static bool is_event(struct word word)
     return word.end[-1] == ':' && word.end - word.start > 1;
 }
 
+/* Of -F tod, which the time of day follows. */
+static bool is_date(struct word word)
+{
+    return word.end - word.start == 10 && word.start[4] == '-' && word.start[7] == '-' &&
+           strspn(word.start, "0123456789-") == 10;
+}
+
+/* Names are padded only where samples have no call chains. */
+static bool ends_padded_name(const struct word *words, size_t count)
+{
+    size_t indent = words->width - (size_t)(words->end - words->start);
+    return indent && indent + (size_t)(words[count - 1].end - words->start) == NAME_WIDTH &&
+           !g_ascii_isdigit(*words->start);
+}
+
 /* Of the words before the time or the event. -F misc adds one of a few capitals after the CPU. */
 static void parse_task(const struct word *words, size_t count, struct heading *heading)
 {
-    if (count && !heading->has_time && words[count - 1].width > PERIOD_WIDTH &&
-        is_number(words[count - 1], &heading->period))
+    if (count && !heading->has_time && words[count - 1].width + (count == 1) > PERIOD_WIDTH &&
+        !ends_padded_name(words, count) && is_number(words[count - 1], &heading->period))
         heading->has_period = count--;
+    if (count > 1 && is_date(words[count - 2]))
+        count -= 2;
     if (count > 2 &&
         words[count - 1].start + strspn(words[count - 1].start, "KUHGgMESp") ==
             words[count - 1].end &&
         (is_cpu(words[count - 2]) || is_ids(words[count - 2], &(struct heading){0})))
         count--;
     count -= count && is_cpu(words[count - 1]);
-    count -= count && is_ids(words[count - 1], heading);
+    count -= count && !ends_padded_name(words, count) && is_ids(words[count - 1], heading);
     if (count)
         heading->name =
             (struct bytes){(const u8 *)words->start, (size_t)(words[count - 1].end - words->start)};

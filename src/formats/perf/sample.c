@@ -55,12 +55,25 @@ static struct bytes read_array(struct cursor *cursor, u64 count, u64 size)
     return cursor_bytes(cursor, MIN(count, G_MAXUINT32) * size);
 }
 
-static void skip_counts(struct cursor *cursor, u64 format)
+bool perf_event_reads_group(const struct perf_event_attr *attributes)
 {
-    u64 count = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
+    return (attributes->sample_type & PERF_SAMPLE_READ) &&
+           (attributes->read_format & PERF_FORMAT_GROUP) &&
+           (attributes->read_format & PERF_FORMAT_ID);
+}
+
+size_t perf_count_size(const struct perf_event_attr *attributes)
+{
+    return WORD + size_of(attributes->read_format & (PERF_FORMAT_ID | FORMAT_LOST));
+}
+
+static struct bytes read_counts(struct cursor *cursor, const struct perf_event_attr *attributes)
+{
+    u64 format = attributes->read_format,
+        count = format & PERF_FORMAT_GROUP ? cursor_u64(cursor) : 1;
     cursor_bytes(cursor, size_of(format & (PERF_FORMAT_TOTAL_TIME_ENABLED |
                                            PERF_FORMAT_TOTAL_TIME_RUNNING)));
-    read_array(cursor, count, WORD + size_of(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+    return read_array(cursor, count, perf_count_size(attributes));
 }
 
 bool perf_sample_parse(const struct perf_event_attr *attributes, struct bytes record,
@@ -84,7 +97,7 @@ bool perf_sample_parse(const struct perf_event_attr *attributes, struct bytes re
                      : attributes->freq          ? 1
                                                  : attributes->sample_period;
     if (fields & PERF_SAMPLE_READ)
-        skip_counts(&cursor, attributes->read_format);
+        sample->counts = read_counts(&cursor, attributes);
     if (fields & PERF_SAMPLE_CALLCHAIN)
         sample->chain = read_array(&cursor, cursor_u64(&cursor), WORD);
     if (fields & PERF_SAMPLE_RAW)

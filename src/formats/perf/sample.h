@@ -8,11 +8,15 @@ struct perf_sample {
     u64 ip, time, period;
     u32 pid, tid;
     bool is_in_kernel, is_32_bit;
+    struct bytes counts;        /* of a group: each member's starts with a u64 count and id */
     struct bytes chain;         /* of u64 addresses and marks of context */
     struct bytes branches;      /* each is a u64 from, to and flags */
     struct registers registers; /* of x86, in user space */
     struct bytes stack;
 };
+
+bool perf_event_reads_group(const struct perf_event_attr *attributes);
+size_t perf_count_size(const struct perf_event_attr *attributes);
 
 /* The index of any record's event. */
 guint perf_record_event(const struct perf_file *file, struct bytes record);

@@ -19,9 +19,25 @@ struct reader {
     GString *name, *event_name;
     u32 name_id, event; /* of those two */
     struct sample sample;
-    bool is_open, has_times, has_files, had_period;
+    bool is_open, has_times, had_period;
     bool is_flat; /* the last heading had its frame in it */
 };
+
+/* What -F can put after the frames. */
+static const char *const later_fields[] = {" ABI:", " ilen: ", " insn: ", NULL};
+
+static bool is_later_field(const char *text)
+{
+    const char *const *field = later_fields;
+    while (*field && !g_str_has_prefix(text, *field + 1))
+        field++;
+    return *field;
+}
+
+static bool is_comment(const char *text)
+{
+    return *text == '#' && (!text[1] || text[1] == ' ');
+}
 
 static bool starts_as_frame(const char *text)
 {
@@ -35,7 +51,7 @@ bool perf_script_recognise(char **first_lines)
         size_t indent = strspn(*line, " \t"), length = strlen(*line);
         const char *text = *line + indent;
         struct heading heading;
-        if (*text == '#' || !*text)
+        if (is_comment(text) || !*text)
             continue;
         bool has_fields = heading_parse(text, indent, &heading);
         /* A line of folded stacks ends in a count, as a heading does only if it has a time. */
@@ -78,9 +94,11 @@ static enum module_kind kind_of(const char *file, u64 address)
 /* "ADDRESS SYMBOL+0x1f (FILE)". Code that has no name goes by its file. */
 static u32 parse_frame(struct profile *profile, char *text)
 {
+    for (const char *const *field = later_fields; *field; field++)
+        *(strstr(text, *field) ?: strchr(text, 0)) = '\0';
     char *symbol = text;
     u64 address = starts_as_frame(text) ? g_ascii_strtoull(text, &symbol, 16) : 0;
-    const char *file = take_file(g_strchug(symbol));
+    const char *file = take_file(g_strstrip(symbol));
     if (strstr(symbol, "+0x"))
         foreign_cut_offset(symbol);
     bool has_file = *file && !g_str_equal(file, "[unknown]"),
@@ -112,13 +130,16 @@ static void add_source_line(struct reader *reader, char *text)
     u32 line = colon ? (u32)g_ascii_strtoull(colon + 1, NULL, 10) : 0;
     if (!line || !reader->frames->len)
         return;
+    bool is_inlined = g_str_has_suffix(colon, " (inlined)");
     *colon = '\0';
     u32 *location = &g_array_index(reader->frames, u32, reader->frames->len - 1);
     struct frame frame = *profile_frame(profile, profile_frame_of(profile, *location));
     frame.file = profile_add_string(profile, text);
     frame.line = line;
-    *location = profile_add_named_location(profile, *profile_location(profile, *location),
-                                           profile_add_frame(profile, frame));
+    struct location place = *profile_location(profile, *location);
+    if (is_inlined)
+        place.module = profile_add_module(profile, (struct module){MODULE_INLINED});
+    *location = profile_add_named_location(profile, place, profile_add_frame(profile, frame));
 }
 
 static void end_sample(struct reader *reader)
@@ -150,7 +171,7 @@ static void begin_sample(struct reader *reader, const struct heading *heading)
         reader->had_period != heading->has_period) {
         const char *name = heading->event.size ? reader->event_name->str : "samples";
         reader->event = heading->has_period ? perf_add_event(profile, name)
-                                            : foreign_add_event(profile, name, "samples");
+                                            : profile_add_named_event(profile, name, "samples");
     }
     reader->had_period = heading->has_period;
     struct thread thread = {heading->pid, heading->tid, reader->name_id, reader->name_id};
@@ -166,29 +187,46 @@ static void begin_sample(struct reader *reader, const struct heading *heading)
         add_frame(reader, heading->frame, strlen(heading->frame));
 }
 
+/* perf ends every line. One that is not ended is whole only if it closes as the others do. */
+static bool is_cut_off(const struct reader *reader, struct text_line line)
+{
+    struct heading heading;
+    if (!line.is_unended || !reader->profile->samples->len || line.text[line.length - 1] == ')')
+        return false;
+    return !heading_parse(line.text, line.indent, &heading) || reader->frames->len ||
+           !reader->is_open || line.text[line.length - 1] != ':';
+}
+
 /* Frames start with a tab, unless an editor or a mailer has had its way. */
+static bool is_frame(const struct reader *reader, struct text_line line)
+{
+    if (line.indent && line.text[-(ptrdiff_t)line.indent] == '\t')
+        return true;
+    if (!reader->is_open || reader->is_flat || !starts_as_frame(line.text))
+        return false;
+    struct heading heading;
+    heading_parse(line.text, line.indent, &heading);
+    return !heading.has_time && !(heading.event.size && heading.tid);
+}
+
 static void read_line(struct reader *reader, struct text_line line)
 {
     struct heading heading;
-    bool is_indented_frame = line.indent && line.text[-(ptrdiff_t)line.indent] == '\t';
     if (!line.length) {
         end_sample(reader);
-    } else if (line.is_unended && (reader->has_files || !reader->frames->len) &&
-               line.text[line.length - 1] != ')' && reader->profile->samples->len) {
+    } else if (is_cut_off(reader, line)) {
         profile_add_note(reader->profile,
                          "the text is cut off in its last sample, which was left out");
-        reader->is_open &= !is_indented_frame;
-    } else if (is_indented_frame) {
+        reader->is_open &= !is_frame(reader, line);
+    } else if (is_frame(reader, line)) {
         if (!reader->is_open)
             begin_sample(reader, &(struct heading){0});
-        reader->has_files = line.text[line.length - 1] == ')';
+        /* What the heading had was an address of data. */
+        reader->frames->len *= !reader->is_flat;
+        reader->is_flat = false;
         add_frame(reader, line.text, line.length);
-    } else if (*line.text == '#' && !line.indent) {
+    } else if (is_comment(line.text) || is_later_field(line.text)) {
         return;
-    } else if (reader->is_open && starts_as_frame(line.text) &&
-               (heading_parse(line.text, line.indent, &heading), !heading.has_time) &&
-               !reader->is_flat) {
-        add_frame(reader, line.text, line.length);
     } else if (heading_parse(line.text, line.indent, &heading) || heading.frame ||
                (!reader->is_open && !reader->has_times)) {
         if (!strstr(line.text, " PERF_RECORD_"))

@@ -36,7 +36,6 @@ enum role {
     ROLE_LARGE_ALLOCATION =
         128, /* a call that takes its second argument's words, up to `parameter` if that is not 0 */
     ROLE_OCCURRENCE = 256,
-    ROLES_SAMPLED = ROLE_ALLOCATION | ROLE_LARGE_ALLOCATION | ROLE_OCCURRENCE,
     ROLES_COUNTED = 3, /* the first few */
 };
 

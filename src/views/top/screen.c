@@ -7,7 +7,7 @@
 #include <termios.h>
 
 #include "base/helper.h"
-#include "views/status.h"
+#include "views/terminal.h"
 
 struct screen {
     FILE *input, *output;
@@ -18,6 +18,7 @@ struct screen {
     /* For the guard. */
     char *path;
     struct termios modes;
+    const char *type; /* NULL for that of TERM */
     GString *farewell;
 };
 
@@ -35,6 +36,15 @@ static FILE *open_copy(int fd, const char *mode)
     return fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), mode);
 }
 
+static bool is_usable(const char *type, int fd)
+{
+    if (setupterm(type, fd, &(int){0}) != OK)
+        return false;
+    bool has_addressing = tigetstr("cup");
+    del_curterm(cur_term);
+    return has_addressing;
+}
+
 struct screen *screen_new(int input, int output, GError **error)
 {
     owned(screen) screen = g_new(struct screen, 1);
@@ -45,7 +55,12 @@ struct screen *screen_new(int input, int output, GError **error)
              "top needs a terminal for stdin and stdout: 'wick record' and 'wick report' do not");
         return NULL;
     }
-    return g_steal_pointer(&screen);
+    /* Every terminal emulator can do what an xterm does, whatever it calls itself. */
+    screen->type = is_usable(NULL, output) ? NULL : "xterm";
+    return is_usable(screen->type, output) ||
+                   fail(error, "top needs terminfo: install ncurses-base")
+               ? g_steal_pointer(&screen)
+               : NULL;
 }
 
 void screen_free(struct screen *screen)
@@ -64,14 +79,9 @@ static void set_up(struct screen *screen)
     enum {
         ESCAPE_MS = 25
     };
-    /* Every terminal emulator can do what an xterm does, whatever it calls itself. */
-    bool is_known = setupterm(NULL, fileno(screen->output), &(int){0}) == OK;
-    bool is_usable = is_known && tigetstr("cup");
-    if (is_known)
-        del_curterm(cur_term);
     /* ncurses would otherwise handle Ctrl-Z itself, behind the recorder's back. */
     sighandler_t on_stop = signal(SIGTSTP, SIG_IGN);
-    screen->terminal = newterm(is_usable ? NULL : "xterm", screen->output, screen->input);
+    screen->terminal = newterm(screen->type, screen->output, screen->input);
     signal(SIGTSTP, on_stop);
     cbreak();
     noecho();
