@@ -20,8 +20,9 @@
 enum {
     TICKS_BEFORE_STATUS = 3,
     TICKS_PER_FLUSH = 8,
-    STACKS_KEPT = 1 << 18, /* from one period to the next */
-    THREADS_KEPT = 4096,   /* in memory, where the samples are not */
+    /* In memory, where the samples are not. */
+    STACKS_KEPT = 1 << 18,
+    THREADS_KEPT = 4096,
 };
 
 struct recorder {
@@ -141,11 +142,8 @@ static void take_stock(struct recorder *recorder, bool is_thorough)
     recorder->counted = profile->samples->len;
 }
 
-/* Days of samples have ever new stacks. Only an engine that times waits, or holds threads, keeps
- * their ids. */
 static void flush_periods(struct recorder *recorder)
 {
-    struct profile *profile = recorder->result->profile;
     g_autoptr(GError) error = NULL;
     if (!periods_flush(recorder->periods, recorder->flushed, &error)) {
         give_up_writing(recorder, error);
@@ -156,10 +154,23 @@ static void flush_periods(struct recorder *recorder)
         status_hide(recorder->status);
         cli_say("%s", news);
     }
-    if (periods_have_turned(recorder->periods) && profile->stacks.count > STACKS_KEPT &&
-        !recorder->writer && !profile->facts.is_finished &&
+}
+
+/* An engine that times waits, or holds threads, keeps the ids of stacks. So does a period. */
+static void drop_old_entries(struct recorder *recorder)
+{
+    const struct profile *profile = recorder->result->profile;
+    if (profile->threads.count > THREADS_KEPT) {
+        if (recorder->writer)
+            recording_drop_threads(recorder->writer);
+        pipeline_drop_threads(recorder->pipeline);
+    }
+    if (profile->stacks.count > STACKS_KEPT && !profile->facts.is_finished &&
+        (!recorder->periods || periods_have_turned(recorder->periods)) &&
         recorder->sampler->engine->kind != &ptrace_engine &&
         !recorder->target->trigger->covers_waiting) {
+        if (recorder->writer)
+            recording_drop_stacks(recorder->writer);
         pipeline_drop_stacks(recorder->pipeline);
         quality_drop_stacks(recorder->result->quality);
     }
@@ -178,11 +189,8 @@ static void flush(struct recorder *recorder)
         flush_periods(recorder);
     if (!recorder->keeps_samples)
         g_array_set_size(profile->samples, recorder->counted = 0);
-    if (!recorder->keeps_samples && !recorder->onlooker && profile->threads.count > THREADS_KEPT) {
-        if (recorder->writer)
-            recording_drop_threads(recorder->writer, profile);
-        pipeline_drop_threads(recorder->pipeline);
-    }
+    if (!recorder->keeps_samples && !recorder->onlooker)
+        drop_old_entries(recorder);
     recorder->flushed = recorder->counted;
 }
 

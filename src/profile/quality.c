@@ -89,6 +89,7 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
         u32 cut = needs_stacks ? g_array_index(quality->cut_of_stack, u32, sample->stack) : 0;
         u64 count = profile_count_of(profile, sample);
         quality->samples += count;
+        quality->listed += count;
         if (needs_stacks)
             g_array_index(quality->samples_of_stack, u64, sample->stack) += count;
         quality->weight += sample->weight;
@@ -105,6 +106,7 @@ void quality_add(struct quality *quality, const struct profile *profile, guint f
 void quality_drop_stacks(struct quality *quality)
 {
     g_array_set_size(quality->samples_of_stack, 0);
+    quality->listed = 0;
     g_array_set_size(quality->cut_of_stack, 0);
     for (guint i = 0; i < quality->cuts->len; i++)
         g_array_index(quality->cuts, struct cut_count, i).example = 0;

@@ -14,6 +14,7 @@ struct quality {
     u64 weight, complete_weight;
     GArray *cuts;             /* of struct cut_count, the most frequent first */
     GArray *samples_of_stack; /* of u64; it may be empty for an aggregate */
+    u64 listed;               /* how many samples that has: all, unless stacks were dropped */
     /* private: for each stack, the stack just inside its cut, or the cut itself, or 0 */
     GArray *cut_of_stack;
 };

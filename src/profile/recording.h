@@ -21,10 +21,11 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
                      guint first_sample, GError **error);
 
 /*
- * For when the table of threads is about to be emptied, which would grow without end on a busy
- * machine. Call it after a flush. The file lists a thread again if it is seen again.
+ * For when such a table is about to be emptied, which would grow without end on a busy machine.
+ * Call it after a flush. The file lists an entry again if it is seen again.
  */
-void recording_drop_threads(struct recording_writer *writer, const struct profile *profile);
+void recording_drop_threads(struct recording_writer *writer);
+void recording_drop_stacks(struct recording_writer *writer);
 
 /* Gives every good chunk of a file that is damaged or cut off. Locations may lack names. */
 struct profile *recording_read(struct bytes bytes, struct budget *budget, GError **error);

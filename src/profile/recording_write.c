@@ -16,7 +16,7 @@ struct recording_writer {
     int fd;
     bool has_header;
     u32 next_row[TABLE_KINDS];
-    u64 dropped_threads;
+    u64 dropped[TABLE_KINDS]; /* rows that are in the file, and no longer in the profile */
     ZSTD_CCtx *compressor;
     GString *columns[COLUMNS_MAX], *content, *packed;
     GArray *breaks; /* the offsets in `content` at which another kind of data starts */
@@ -66,6 +66,11 @@ struct cells {
     u64 at[COLUMNS_MAX];
 };
 
+static u64 id_in_file(const struct recording_writer *writer, enum table table, u32 id)
+{
+    return id ? id + writer->dropped[table] : 0;
+}
+
 static struct cells cells_of(const struct recording_writer *writer, const struct profile *profile,
                              enum table table, u32 row)
 {
@@ -88,7 +93,7 @@ static struct cells cells_of(const struct recording_writer *writer, const struct
     }
     case TABLE_STACKS: {
         const struct stack *stack = profile_stack(profile, row);
-        return (struct cells){{stack->caller, stack->location}};
+        return (struct cells){{id_in_file(writer, table, stack->caller), stack->location}};
     }
     case TABLE_THREADS: {
         const struct thread *thread = profile_thread(profile, row);
@@ -100,9 +105,9 @@ static struct cells cells_of(const struct recording_writer *writer, const struct
     }
     case TABLE_SAMPLES: {
         const struct sample *sample = profile_sample(profile, row);
-        return (struct cells){{sample->time, sample->weight, sample->stack,
-                               sample->thread ? sample->thread + writer->dropped_threads : 0,
-                               sample->event, sample->flags}};
+        return (struct cells){
+            {sample->time, sample->weight, id_in_file(writer, TABLE_STACKS, sample->stack),
+             id_in_file(writer, TABLE_THREADS, sample->thread), sample->event, sample->flags}};
     }
     case TABLE_NOTES:
         return (struct cells){{g_array_index(profile->notes, u32, row)}};
@@ -139,7 +144,8 @@ static void put_row(struct recording_writer *writer, const struct profile *profi
     struct cells cells = cells_of(writer, profile, table, row);
     const char *codings = table_codings[table];
     for (size_t i = 0; codings[i]; i++)
-        put_number(writer->columns[i], coding_encode(codings[i], cells.at[i], row, &running[i]));
+        put_number(writer->columns[i], coding_encode(codings[i], cells.at[i],
+                                                     id_in_file(writer, table, row), &running[i]));
 }
 
 static void put_section(struct recording_writer *writer, const struct profile *profile,
@@ -158,7 +164,7 @@ static void put_section(struct recording_writer *writer, const struct profile *p
     size_t column_count = strlen(table_codings[table]);
     GString *content = writer->content;
     put_number(content, table);
-    put_number(content, table == TABLE_THREADS ? first + writer->dropped_threads : first);
+    put_number(content, id_in_file(writer, table, first));
     put_number(content, row - first);
     put_number(content, column_count);
     for (size_t i = 0; i < column_count; i++) {
@@ -255,8 +261,18 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
     return pack_chunk(writer, error) && send_packed(writer, profile->facts.is_finished, error);
 }
 
-void recording_drop_threads(struct recording_writer *writer, const struct profile *profile)
+static void drop(struct recording_writer *writer, enum table table)
 {
-    writer->dropped_threads += profile->threads.count - 1;
-    writer->next_row[TABLE_THREADS] = 1;
+    writer->dropped[table] += writer->next_row[table] - 1;
+    writer->next_row[table] = 1;
+}
+
+void recording_drop_threads(struct recording_writer *writer)
+{
+    drop(writer, TABLE_THREADS);
+}
+
+void recording_drop_stacks(struct recording_writer *writer)
+{
+    drop(writer, TABLE_STACKS);
 }

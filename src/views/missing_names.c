@@ -136,11 +136,11 @@ void missing_names_write(FILE *out, const char *prefix, const struct profile *pr
         /* The vDSO's symbols come with the kernel's, which few would install for it. */
         if (!cost->samples || module->kind == MODULE_KERNEL_LOADED ||
             (module->kind != MODULE_KERNEL &&
-             cost->samples < MAX(quality->samples / NOTABLE, FEWEST)) ||
+             cost->samples < MAX(quality->listed / NOTABLE, FEWEST)) ||
             (is_file && (*path == '[' || files++ >= FILES_SHOWN)))
             continue;
         fprintf(out, "%s%s lacks names in %s of samples: ", prefix, file_name(path),
-                format_share(cost->samples, quality->samples).text);
+                format_share(cost->samples, quality->listed).text);
         put_remedy(out, profile, module);
         putc('\n', out);
     }

@@ -85,6 +85,35 @@ KEEP static void *call_plugin(const char *path, const char *name)
 }
 
 /* Fails unless the two were at the same address. */
+static void (*const turns[2])(unsigned long, int);
+
+KEEP static void linger(void)
+{
+    for (volatile int i = 0; i < 20000; i++)
+        continue;
+}
+
+KEEP static void left(unsigned long way, int depth)
+{
+    depth ? turns[way & 1](way >> 1, depth - 1) : linger();
+    NO_TAIL_CALL();
+}
+
+KEEP static void right(unsigned long way, int depth)
+{
+    depth ? turns[way & 1](way >> 1, depth - 1) : linger();
+    NO_TAIL_CALL();
+}
+
+static void (*const turns[2])(unsigned long, int) = {left, right};
+
+/* Hardly any two samples have the same stack. */
+KEEP static void maze(void)
+{
+    FOR_MS(2000)
+    left((unsigned long)arc4random() << 32 | arc4random(), 39);
+}
+
 KEEP static void plugin_storm(void)
 {
     for (int i = 0; i < 5000; i++)
@@ -143,5 +172,5 @@ KEEP static void sleeps(void)
 
 SCENARIOS(SCENARIO(short_threads), SCENARIO(thread_storm), SCENARIO(short_life),
           SCENARIO(short_processes), SCENARIO(vforks), SCENARIO(spawns), SCENARIO(plugins),
-          SCENARIO(plugin_storm), SCENARIO(generated), SCENARIO(generated_without_frame),
-          SCENARIO(odd_name), SCENARIO(sleeps))
+          SCENARIO(maze), SCENARIO(plugin_storm), SCENARIO(generated),
+          SCENARIO(generated_without_frame), SCENARIO(odd_name), SCENARIO(sleeps))

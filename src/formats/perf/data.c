@@ -83,7 +83,7 @@ static u64 latest_date_of(const struct reader *reader, u64 time)
 {
     u64 by_clock = time + clock_read(CLOCK_REALTIME) - clock_now() + CLOCK_DRIFT;
     return reader->is_from_here && time ? MIN(by_clock, reader->file->written_at)
-                                : reader->file->written_at;
+                                        : reader->file->written_at;
 }
 
 /* A file with no build id must be the same inode, and older than the recording. */
