@@ -14,11 +14,13 @@ import naming
 import overhead
 import page
 import runtimes
+import scaling
 import stacks
 import tracing
 import views
 
-MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing, runtimes, importing]
+MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing, runtimes]
+MODULES += [importing, scaling]
 GROUPS = {module.__name__: module.measure for module in MODULES}
 
 
