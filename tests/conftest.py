@@ -130,10 +130,11 @@ def recording():
 
 
 def open_browser(graphics):
+    """Its sandbox works neither for root nor in a chroot, and it opens only the tests' files."""
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     flags = f"headless {graphics} disable-background-networking disable-component-update"
-    for flag in flags.split() + ["window-size=1200,700"] + ["no-sandbox"] * (os.geteuid() == 0):
+    for flag in flags.split() + ["window-size=1200,700", "no-sandbox"]:
         options.add_argument("--" + flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)

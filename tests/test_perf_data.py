@@ -14,6 +14,7 @@ from harness import MAIN, WICK, Recording, needs_perf, needs_root, output_of, re
 
 pytestmark = needs_perf
 
+PERF = "perf record" + " --all-user --user-callchains" * (os.geteuid() != 0)
 PLAIN = f"{MAIN};plain;middle;burn"
 
 
@@ -23,7 +24,7 @@ def own_build_id_cache(tmp_path, monkeypatch):
 
 
 def perf_record(options, *command):
-    output_of(*f"perf record -o perf.data -e cpu-clock -F 999 {options} --".split(), *command)
+    output_of(*f"{PERF} -o perf.data -e cpu-clock -F 999 {options} --".split(), *command)
 
 
 def samples_by_perf():
@@ -40,7 +41,7 @@ def test_dwarf(build, more):
 
 @pytest.mark.parametrize("filter", ["cat", "gzip", "zstd"])
 def test_pipe_form(build, filter):
-    piped = f"perf record -e cpu-clock --call-graph dwarf -o - {build('frames.c')} plain"
+    piped = f"{PERF} -e cpu-clock --call-graph dwarf -o - {build('frames.c')} plain"
     output_of("sh", "-c", f"{piped} | {filter} | {WICK} export -f wick -o piped.wick -")
     Recording.read("piped.wick").assert_chain(PLAIN)
 
@@ -85,7 +86,7 @@ def test_events_stay_apart(build):
 
 def test_members_of_a_group(build):
     group = ["-e", "{cpu-clock,page-faults}:S", "--", build("frames.c"), "plain"]
-    output_of("perf", "record", "-o", "perf.data", *group)
+    output_of(*PERF.split(), "-o", "perf.data", *group)
     Path("text").write_text(output_of("perf", "script", "-i", "perf.data"))
     for event in Recording.info_of("text")["events"]:
         totals = [values(path, "--event", event).stacks.total() for path in ("perf.data", "text")]
