@@ -10,7 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import MAIN, WICK, Recording, needs_perf, needs_root, output_of, record, run, values
+from harness import MAIN, PROGRAMS, WICK, Recording, needs_perf, needs_root
+from harness import output_of, record, run, values
 
 pytestmark = needs_perf
 
@@ -58,10 +59,11 @@ def test_a_stack_deeper_than_the_copy_is_marked(build):
 
 
 def test_more_whole_stacks_than_perf_finds():
-    perf_record("--call-graph dwarf", "sh", "-c", "for i in $(seq 200); do ls / >/dev/null; done")
+    compile = f"gcc -O2 -D_GNU_SOURCE -c {PROGRAMS / 'frames.c'}; "
+    perf_record("--call-graph dwarf", "sh", "-c", compile * 5)
     printed = output_of("perf", "script", "-i", "perf.data", "--no-inline", "-F", "ip,sym")
-    roots = [stack.split()[-1] for stack in printed.split("\n\n") if stack.strip()]
-    assert Recording.info_of("perf.data")["complete"] > roots.count("_start")
+    rooted = len(re.findall(r"(__libc_start_call_main|_dl_start|_dl_start_user)\n", printed))
+    assert Recording.info_of("perf.data")["complete"] > rooted > 0
 
 
 @needs_root

@@ -50,8 +50,7 @@ static int run(char **argv)
         return cli_misused(&stack_command, error);
 
     __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    struct pipeline_options unwinding = {
-        (u32)max_depth, false, {directories, NULL}, .is_urgent = true};
+    struct pipeline_options unwinding = {(u32)max_depth, false, {directories, NULL}};
     return selection_add_process(&selection, pid, &error) && write_stacks(pid, &unwinding, &error)
                ? EXIT_SUCCESS
                : cli_fail(error, STATUS_FAILURE);

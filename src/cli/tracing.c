@@ -105,7 +105,7 @@ static bool load(struct tracing *tracing, GError **error)
                                       .has_arguments = request->has_arguments,
                                       .has_stacks = request->has_stacks};
     struct pipeline_options unwinding = {
-        (u32)target->max_depth, false, {target->debug_directories, NULL}, true};
+        (u32)target->max_depth, false, {target->debug_directories, NULL}};
     tracing->pairing = pairing_new(tracing->plan, take_event, tracing);
     return (tracing->kernel =
                 probe_kernel_new(settings, tracing->plan->sites->len, take_hit, tracing, error)) &&

@@ -105,7 +105,7 @@ static void open_module(const struct late_names *names, struct profile *profile,
 
 static void name_locations(struct profile *profile, const struct module_state *states)
 {
-    owned(namer) namer = namer_new(false);
+    owned(namer) namer = namer_new();
     u32 count = profile->locations.count;
     for (u32 id = 1; id < count; id++) {
         const struct location *location = profile_location(profile, id);

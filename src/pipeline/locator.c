@@ -52,15 +52,14 @@ void locator_prepare_libc(struct locator *locator)
     }
 }
 
-struct locator *locator_new(struct profile *profile, const struct debug_options *options,
-                            bool is_urgent)
+struct locator *locator_new(struct profile *profile, const struct debug_options *options)
 {
     struct locator *locator = g_new0(struct locator, 1);
     locator->profile = profile;
     locator->binaries = binaries_new(options);
     locator->jit = jit_locator_new(profile);
     locator->notes = g_ptr_array_new_with_free_func(g_free);
-    locator->namer = namer_new(!is_urgent);
+    locator->namer = namer_new();
     return locator;
 }
 

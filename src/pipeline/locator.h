@@ -7,8 +7,7 @@
 #include "unwind/walk.h"
 
 /* Borrows both. Each new location is handed to a namer. */
-struct locator *locator_new(struct profile *profile, const struct debug_options *options,
-                            bool is_urgent);
+struct locator *locator_new(struct profile *profile, const struct debug_options *options);
 DECLARE_DESTRUCTOR(locator)
 
 /*

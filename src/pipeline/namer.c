@@ -1,13 +1,6 @@
 #include "pipeline/namer.h"
 
-#include <sys/resource.h>
-
 #include "base/naming.h"
-
-enum {
-    /* Low enough to give way to the target; an idle-class thread could wait for seconds. */
-    NICENESS = 10
-};
 
 struct request {
     u32 location; /* 0 if only the symbols are to be read */
@@ -23,8 +16,6 @@ struct batch {
 
 struct namer {
     GThread *thread;
-    pid_t thread_id;
-    bool gives_way;
     /* Batches go to the thread and come back answered. An empty one tells it to end. */
     GAsyncQueue *questions, *answers;
     struct batch *unsent;
@@ -69,9 +60,6 @@ static void answer(struct namer *namer, struct request *request, GArray *frames)
 static void *work(void *context)
 {
     struct namer *namer = context;
-    if (namer->gives_way)
-        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
-    g_atomic_int_set(&namer->thread_id, gettid());
     struct batch *batch = NULL;
     while ((batch = g_async_queue_pop(namer->questions))->requests->len) {
         for (guint i = 0; i < batch->requests->len; i++)
@@ -83,11 +71,10 @@ static void *work(void *context)
     return NULL;
 }
 
-struct namer *namer_new(bool gives_way)
+struct namer *namer_new(void)
 {
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
-        .gives_way = gives_way,
         .questions = g_async_queue_new(),
         .answers = g_async_queue_new_full(batch_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
@@ -169,10 +156,6 @@ void namer_exchange(struct namer *namer, struct profile *profile)
 
 void namer_finish(struct namer *namer, struct profile *profile)
 {
-    /* Someone is waiting now. This takes a privilege, without which it is merely slower. */
-    pid_t thread_id = g_atomic_int_get(&namer->thread_id);
-    if (thread_id)
-        setpriority(PRIO_PROCESS, (id_t)thread_id, getpriority(PRIO_PROCESS, 0));
     collect(namer, profile, g_async_queue_pop);
 }
 

@@ -7,8 +7,8 @@
 #include "process/binary.h"
 #include "profile/profile.h"
 
-/* With `gives_way`, its thread has a low priority. */
-struct namer *namer_new(bool gives_way);
+/* Its thread keeps the usual priority: if starved, it would hold up the others by its locks. */
+struct namer *namer_new(void);
 DECLARE_DESTRUCTOR(namer)
 
 /* Has the binary's symbols read soon, before the file can change. It must outlive the namer. */

@@ -43,7 +43,7 @@ struct pipeline *pipeline_new(struct profile *profile, const struct pipeline_opt
     struct pipeline *pipeline = g_new0(struct pipeline, 1);
     pipeline->profile = profile;
     pipeline->options = *options;
-    pipeline->locator = locator_new(profile, &pipeline->options.debug, options->is_urgent);
+    pipeline->locator = locator_new(profile, &pipeline->options.debug);
     pipeline->walk = (struct walk){.resolve = resolve,
                                    .memory = {read_memory, pipeline},
                                    .context = pipeline,

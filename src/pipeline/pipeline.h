@@ -7,7 +7,6 @@ struct pipeline_options {
     u32 max_depth;
     bool only_frame_pointers;
     struct debug_options debug;
-    bool is_urgent; /* someone is waiting for the names from the start */
 };
 
 /* What is known of a sample's user stack: frames that compact rules found, a snapshot, or both. */

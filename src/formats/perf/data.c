@@ -275,7 +275,7 @@ static void read_records(struct reader *reader, const struct debug_options *debu
                                            g_strcmp0(file->release, here.release) == 0);
     reader->is_x86 = !file->machine || g_str_equal(file->machine, "x86_64");
     owned(pipeline) pipeline = reader->pipeline =
-        pipeline_new(reader->profile, &(struct pipeline_options){MAX_DEPTH, false, *debug, true});
+        pipeline_new(reader->profile, &(struct pipeline_options){MAX_DEPTH, false, *debug});
     reader->processes = processes_new_of_past();
     pipeline_set_start(pipeline, reader->first_sample);
     locator_set_kernel_base(pipeline_locator(pipeline), 0);
