@@ -27,6 +27,7 @@ test:
 	meson test -C build --print-errorlogs
 	$(PYTHON) -m pytest
 	@$(MAKE) --no-print-directory build/checked/build.ninja
+	@ninja -C build/checked
 	meson test -C build/checked --print-errorlogs
 	WICK=$(CURDIR)/build/checked/wick $(PYTHON) -m pytest --sanitized
 

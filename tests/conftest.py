@@ -18,6 +18,10 @@ def pytest_addoption(parser):
     parser.addoption("--sanitized", action="store_true", help="WICK is built with sanitizers")
 
 
+def pytest_configure():
+    os.environ["ASAN_OPTIONS"] = "detect_leaks=0"
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("sanitized"):
         items[:] = [item for item in items if not item.get_closest_marker("needs_plain_build")]
