@@ -252,6 +252,7 @@ cli_sources = files(
   'cli/recorder.c',
   'cli/report.c',
   'cli/sampler.c',
+  'cli/shedder.c',
   'cli/stack.c',
   'cli/symbolize.c',
   'cli/target.c',

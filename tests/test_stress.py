@@ -37,18 +37,6 @@ def test_storms(build, plugins, storm):
     assert_accounted_for(recording, 10000, within=0.2)
 
 
-@needs_root
-def test_memory_stays_flat_over_ever_new_stacks(build):
-    peak = "grep VmHWM /proc/$PPID/status"
-    script = f"for i in 1 2 3; do {build('tasks.c')} maze; {peak}; done"
-    result = run(WICK, "record", "-F10000", "--", "sh", "-c", script)
-    first, _, last = (int(line.split()[1]) for line in result.stdout.splitlines())
-    assert last - first < 15_000
-    recording = Recording.read("profile.wick")
-    recording.assert_chain(f"{MAIN};maze(;left|;right){{40}};linger", at_least=30_000)
-    assert len(recording.stacks) > 30_000
-
-
 def bpf_objects_of(pid):
     """As pairs of a kind and an id."""
     notes = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())

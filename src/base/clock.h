@@ -7,6 +7,7 @@
 
 #define MILLISECOND 1000000ULL
 #define SECOND 1000000000ULL
+#define FOR_EVER (~0ULL)
 
 static inline u64 nanoseconds_of(struct timespec time)
 {

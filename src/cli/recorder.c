@@ -8,6 +8,7 @@
 #include "base/turns.h"
 #include "cli/naming.h"
 #include "cli/sampler.h"
+#include "cli/shedder.h"
 #include "engines/vigil.h"
 #include "profile/recording.h"
 #include "sinks/output.h"
@@ -20,9 +21,6 @@
 enum {
     TICKS_BEFORE_STATUS = 3,
     TICKS_PER_FLUSH = 8,
-    /* In memory, where the samples are not. */
-    STACKS_KEPT = 1 << 18,
-    THREADS_KEPT = 4096,
 };
 
 struct recorder {
@@ -42,6 +40,7 @@ struct recorder {
     struct periods *periods;
     struct status *status;
     struct late_names *late_names;
+    struct shedder shedder;
 
     guint counted, flushed; /* of the profile's samples */
     bool has_failed;        /* to write */
@@ -112,6 +111,10 @@ static bool start(struct recorder *recorder, GError **error)
     profile->facts.command = profile_add_string(profile, description);
     if (!(recorder->sampler = sampler_new(target, &recorder->selection, recorder->pipeline)))
         return false;
+    /* Names that are downloaded come at the end. */
+    recorder->shedder = (struct shedder){
+        recorder->sampler->engine, recorder->result->quality, recorder->onlooker,
+        recorder->keeps_samples || recorder->onlooker || late_names_fetcher(recorder->late_names)};
     sampler_follow_schedule(recorder->sampler);
     if (recorder->command)
         return command_start(recorder->command, &recorder->result->status, error);
@@ -156,24 +159,20 @@ static void flush_periods(struct recorder *recorder)
     }
 }
 
-/* An engine that times waits, or holds threads, keeps the ids of stacks. So does a period. */
-static void drop_old_entries(struct recorder *recorder)
+static void shed(struct recorder *recorder)
 {
-    const struct profile *profile = recorder->result->profile;
-    if (profile->threads.count > THREADS_KEPT) {
-        if (recorder->writer)
-            recording_drop_threads(recorder->writer);
-        pipeline_drop_threads(recorder->pipeline);
-    }
-    if (profile->stacks.count > STACKS_KEPT && !profile->facts.is_finished &&
-        (!recorder->periods || periods_have_turned(recorder->periods)) &&
-        recorder->sampler->engine->kind != &ptrace_engine &&
-        !recorder->target->trigger->covers_waiting) {
-        if (recorder->writer)
-            recording_drop_stacks(recorder->writer);
-        pipeline_drop_stacks(recorder->pipeline);
-        quality_drop_stacks(recorder->result->quality);
-    }
+    struct shedder *shedder = &recorder->shedder;
+    shedder_close_files(shedder);
+    if (recorder->keeps_samples)
+        return;
+    g_array_set_size(recorder->result->profile->samples, recorder->flushed = recorder->counted = 0);
+    shedder_drop_threads(shedder, recorder->writer);
+    if (recorder->periods && !periods_are_closed(recorder->periods))
+        return;
+    g_autoptr(GPtrArray) held = g_ptr_array_new();
+    if (recorder->onlooker)
+        recorder->onlooker->list_stacks(recorder->onlooker->context, held);
+    shedder_drop_stacks(shedder, recorder->writer, held);
 }
 
 static void flush(struct recorder *recorder)
@@ -187,10 +186,6 @@ static void flush(struct recorder *recorder)
     }
     if (recorder->periods)
         flush_periods(recorder);
-    if (!recorder->keeps_samples)
-        g_array_set_size(profile->samples, recorder->counted = 0);
-    if (!recorder->keeps_samples && !recorder->onlooker)
-        drop_old_entries(recorder);
     recorder->flushed = recorder->counted;
 }
 
@@ -202,8 +197,12 @@ static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
     locator_collect_names(pipeline_locator(recorder->pipeline), false);
     late_names_request(recorder->late_names, result->profile);
     take_stock(recorder, flushes);
-    if (flushes)
+    if (flushes && !recorder->keeps_samples)
+        shedder_prepare(&recorder->shedder);
+    if (flushes) {
         flush(recorder);
+        shed(recorder);
+    }
     if (shows_status) {
         g_autofree char *headline = summary_headline(result->profile, result->quality);
         g_autofree char *line =

@@ -33,6 +33,8 @@ struct onlooker {
     bool (*listen)(void *context, struct recorder *recorder);
     /* Gives the terminal back, until the next update. */
     void (*step_aside)(void *context);
+    /* Adds a pointer to each id of a stack that it keeps. */
+    void (*list_stacks)(void *context, GPtrArray *ids);
 };
 
 /* Makes the file a finished recording of all that has happened so far. It goes on growing. */

@@ -166,7 +166,7 @@ void sampler_summarise(const struct sampler *sampler)
         cli_say("  for %s, the CPUs were too busy for wick to keep its rate",
                 format_time(counts.late_time).text);
     if (counts.lost_processes)
-        cli_say("  some processes were not sampled, because too many were alive at once");
+        cli_say("  some processes were not sampled, because the kernel had no memory to note them");
     if (target->cross_checks)
         cli_say("  cross-check: %llu of %llu walks in the kernel differ in user space",
                 counts.disagreements, counts.cross_checked);

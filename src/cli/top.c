@@ -107,11 +107,16 @@ static void step_aside(void *context)
     screen_show(((struct watch *)context)->screen, false);
 }
 
+static void list_stacks(void *context, GPtrArray *ids)
+{
+    top_list_stacks(((struct watch *)context)->top, ids);
+}
+
 static int keep_watch(struct watch *watch, struct target *target)
 {
     g_autofree char *scratch = g_strdup_printf("/proc/self/fd/%d", watch->recording);
-    struct onlooker onlooker = {watch->terminal[STDIN_FILENO], watch, update, take_keys,
-                                step_aside};
+    struct onlooker onlooker = {
+        watch->terminal[STDIN_FILENO], watch, update, take_keys, step_aside, list_stacks};
     auto_recorded recorded =
         record_target(target, &(struct record_plan){scratch, .onlooker = &onlooker});
     screen_show(watch->screen, false);

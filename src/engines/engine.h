@@ -28,9 +28,9 @@ struct engine {
     const struct engine_kind *kind;
     struct engine_options options;
     struct pipeline *pipeline;
+    const struct processes *processes;
     bool has_kernel_frames;
-    int stop_signal; /* that the last drain saw stop the command, where only a tracer can see that
-                      */
+    int stop_signal; /* that the last drain saw stop the command, where only a tracer sees that */
 };
 
 struct engine_kind {
@@ -47,6 +47,8 @@ struct engine_kind {
     void (*drain)(struct engine *engine);
     /* It can take a system call for each thread. */
     struct engine_counts (*counts)(struct engine *engine);
+    /* Adds a pointer to each id of a stack that it keeps between calls. NULL if it keeps none. */
+    void (*list_stacks)(struct engine *engine, GPtrArray *ids);
 };
 
 /* From the best to the one that asks for least. The list ends in NULL. */

@@ -286,3 +286,14 @@ bool timesheet_has_unseen(const struct timesheet *sheet)
 {
     return g_hash_table_size(sheet->unseen);
 }
+
+void timesheet_list_stacks(struct timesheet *sheet, GPtrArray *ids)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, sheet->accounts);
+    for (struct account *account; g_hash_table_iter_next(&each, NULL, (void **)&account);) {
+        g_ptr_array_add(ids, &account->seen.stack);
+        for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+            g_ptr_array_add(ids, &account->last_stack[activity]);
+    }
+}

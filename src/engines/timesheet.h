@@ -44,3 +44,6 @@ void timesheet_settle(struct timesheet *sheet, u64 time);
 
 /* Whether it has sleepers still to look at. */
 bool timesheet_has_unseen(const struct timesheet *sheet);
+
+/* Adds a pointer to each id of a stack that it keeps. */
+void timesheet_list_stacks(struct timesheet *sheet, GPtrArray *ids);

@@ -134,6 +134,11 @@ void object_copy(struct object *object)
         object->fd = fd_steal(&copy);
 }
 
+u64 object_size_of_copy(const struct object *object)
+{
+    return object->fd != object->original_fd ? (u64)object->status.st_size : 0;
+}
+
 bool object_is_linked(const struct object *object)
 {
     struct stat now;

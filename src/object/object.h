@@ -39,6 +39,8 @@ bool object_is_current(const struct object *object);
 bool object_is_linked(const struct object *object);
 /* Makes the object a copy in memory, which stays intact whatever happens to the file. */
 void object_copy(struct object *object);
+/* 0 unless it is one. */
+u64 object_size_of_copy(const struct object *object);
 /* Whether the file holds code for the architecture that wick decodes. */
 bool object_is_native(const struct object *object);
 u64 object_entry(const struct object *object);

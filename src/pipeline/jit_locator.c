@@ -23,7 +23,7 @@ struct place {
 };
 
 struct sightings {
-    u32 location;
+    u64 serial; /* is its location's address, which outlasts the location's id */
     struct span times;
 };
 
@@ -105,6 +105,15 @@ static void name(struct profile *profile, u32 location, const struct jit_symbol 
     profile_name_location(profile, location, profile_add_frame(profile, frame));
 }
 
+static u32 location_of(struct jit_locator *locator, const struct sightings *seen)
+{
+    struct profile *profile = locator->profile;
+    if (!locator->module)
+        locator->module = profile_add_module(
+            profile, (struct module){MODULE_GENERATED, profile_add_string(profile, UNLISTED), 0});
+    return profile_add_location(profile, (struct location){seen->serial, locator->module, 0});
+}
+
 u32 jit_locator_location(struct jit_locator *locator, const struct process *process, u64 address,
                          u64 time)
 {
@@ -119,19 +128,13 @@ u32 jit_locator_location(struct jit_locator *locator, const struct process *proc
         g_array_set_size(runtime->sightings, id + 1);
 
     struct sightings *seen = &g_array_index(runtime->sightings, struct sightings, id);
-    if (!seen->location) {
-        if (!locator->module)
-            locator->module = profile_add_module(
-                profile,
-                (struct module){MODULE_GENERATED, profile_add_string(profile, UNLISTED), 0});
-        *seen = (struct sightings){
-            profile_add_location(profile,
-                                 (struct location){++locator->place_count, locator->module, 0}),
-            {time, time}};
-        name(profile, seen->location, match.symbol, line);
-    }
+    if (!seen->serial)
+        *seen = (struct sightings){++locator->place_count, {time, time}};
     seen->times = (struct span){MIN(seen->times.start, time), MAX(seen->times.end, time)};
-    return seen->location;
+    u32 location = location_of(locator, seen);
+    if (!profile_frame_of(profile, location))
+        name(profile, location, match.symbol, line);
+    return location;
 }
 
 bool jit_locator_is_impatient(const struct jit_locator *locator)
@@ -148,7 +151,7 @@ static void settle(struct jit_locator *locator, struct jit_runtime *runtime)
         const struct jit_line *line = NULL;
         struct jit_match match = jit_files_find(runtime->files, place->address, seen->times, &line);
         if (match.symbol != place->symbol)
-            name(locator->profile, seen->location, match.symbol, line);
+            name(locator->profile, location_of(locator, seen), match.symbol, line);
     }
 }
 

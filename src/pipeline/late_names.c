@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/clock.h"
 #include "pipeline/namer.h"
 
 struct late_names {
@@ -113,7 +114,7 @@ static void name_locations(struct profile *profile, const struct module_state *s
         if (state->binary && !(state->has_lines && profile_frame_of(profile, id)))
             namer_request(namer, id, state->binary, location->address);
     }
-    namer_finish(namer, profile);
+    namer_collect(namer, profile, FOR_EVER);
     for (u32 id = 1; id < count; id++)
         if (!profile_frame_of(profile, id))
             name_without_symbols(profile, id);

@@ -81,17 +81,28 @@ void locator_collect_names(struct locator *locator, bool waits)
 {
     profile_take_notes(locator->profile, locator->notes);
     jit_locator_settle(locator->jit, waits);
-    (waits ? namer_finish : namer_exchange)(locator->namer, locator->profile);
+    namer_collect(locator->namer, locator->profile, waits ? FOR_EVER : 0);
 }
 
-void locator_wait_for_names(struct locator *locator)
+bool locator_wait_for_names(struct locator *locator, u64 patience)
 {
-    namer_finish(locator->namer, locator->profile);
+    return namer_collect(locator->namer, locator->profile, patience);
+}
+
+void locator_close_unused(struct locator *locator, const struct processes *processes)
+{
+    namer_close(locator->namer, binaries_take_unused(locator->binaries, processes));
+}
+
+void locator_forget_locations(struct locator *locator)
+{
+    binaries_forget_sites(locator->binaries);
+    memset(locator->cache, 0, sizeof locator->cache);
 }
 
 u64 locator_patience(const struct locator *locator)
 {
-    return jit_locator_is_impatient(locator->jit) ? 5 * MILLISECOND : G_MAXUINT64;
+    return jit_locator_is_impatient(locator->jit) ? 5 * MILLISECOND : FOR_EVER;
 }
 
 static u32 add_module(struct profile *profile, enum module_kind kind, const char *path,

@@ -20,8 +20,14 @@ struct binaries *locator_binaries(struct locator *locator);
 /* Puts the names that are ready into the profile or, with `waits`, all of them. */
 void locator_collect_names(struct locator *locator, bool waits);
 
-/* Waits for the names of the locations so far, where more are still to come. */
-void locator_wait_for_names(struct locator *locator);
+/* Waits for the names of the locations so far, where more are to come. Says whether all came. */
+bool locator_wait_for_names(struct locator *locator, u64 patience);
+
+/* Lets go of files that have not been mapped for a while. These must be all the processes. */
+void locator_close_unused(struct locator *locator, const struct processes *processes);
+
+/* To follow the emptying of the profile's table of locations, all of which had their names. */
+void locator_forget_locations(struct locator *locator);
 
 /* The longest that samples should wait before they are taken in. */
 u64 locator_patience(const struct locator *locator);

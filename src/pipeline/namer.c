@@ -1,5 +1,6 @@
 #include "pipeline/namer.h"
 
+#include "base/clock.h"
 #include "base/naming.h"
 
 struct request {
@@ -12,6 +13,8 @@ struct request {
 struct batch {
     GArray *requests, *frames;
     GPtrArray *notes;
+    /* To be closed once the requests are answered. The frames' strings are the symbolizers'. */
+    GPtrArray *binaries, *symbolizers;
 };
 
 struct namer {
@@ -30,8 +33,15 @@ static struct batch *new_batch(void)
     struct batch *batch = g_new(struct batch, 1);
     *batch = (struct batch){g_array_new(false, false, sizeof(struct request)),
                             g_array_new(false, false, sizeof(struct source_frame)),
-                            g_ptr_array_new_with_free_func(g_free)};
+                            g_ptr_array_new_with_free_func(g_free),
+                            g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
+                            g_ptr_array_new_with_free_func((GDestroyNotify)symbolizer_free)};
     return batch;
+}
+
+static bool is_empty(const struct batch *batch)
+{
+    return !batch->requests->len && !batch->binaries->len;
 }
 
 static void batch_free(void *pointer)
@@ -40,6 +50,8 @@ static void batch_free(void *pointer)
     g_array_unref(batch->requests);
     g_array_unref(batch->frames);
     g_ptr_array_unref(batch->notes);
+    g_ptr_array_unref(batch->symbolizers);
+    g_ptr_array_unref(batch->binaries);
     g_free(batch);
 }
 
@@ -61,9 +73,14 @@ static void *work(void *context)
 {
     struct namer *namer = context;
     struct batch *batch = NULL;
-    while ((batch = g_async_queue_pop(namer->questions))->requests->len) {
+    while (!is_empty(batch = g_async_queue_pop(namer->questions))) {
         for (guint i = 0; i < batch->requests->len; i++)
             answer(namer, &g_array_index(batch->requests, struct request, i), batch->frames);
+        void *symbolizer = NULL;
+        for (guint i = 0; i < batch->binaries->len; i++)
+            if (g_hash_table_steal_extended(namer->symbolizers, batch->binaries->pdata[i], NULL,
+                                            &symbolizer))
+                g_ptr_array_add(batch->symbolizers, symbolizer);
         move_notes(namer->notes, batch->notes);
         g_async_queue_push(namer->answers, batch);
     }
@@ -92,15 +109,15 @@ void namer_free(struct namer *namer)
     }
     g_async_queue_unref(namer->questions);
     g_async_queue_unref(namer->answers);
+    g_hash_table_unref(namer->symbolizers);
     batch_free(namer->unsent);
     g_ptr_array_unref(namer->notes);
-    g_hash_table_unref(namer->symbolizers);
     g_free(namer);
 }
 
 static void send_requests(struct namer *namer)
 {
-    if (!namer->unsent->requests->len)
+    if (is_empty(namer->unsent))
         return;
     if (!namer->thread)
         namer->thread = g_thread_new("wick-names", work, namer);
@@ -121,6 +138,11 @@ void namer_prepare(struct namer *namer, const struct binary *binary)
     send_requests(namer);
 }
 
+void namer_close(struct namer *namer, GPtrArray *binaries)
+{
+    g_ptr_array_extend_and_steal(namer->unsent->binaries, binaries);
+}
+
 static void store(struct profile *profile, struct batch *batch)
 {
     for (guint i = 0, next = 0; i < batch->requests->len; i++) {
@@ -139,24 +161,19 @@ static void store(struct profile *profile, struct batch *batch)
     profile_take_notes(profile, batch->notes);
 }
 
-static void collect(struct namer *namer, struct profile *profile, void *(*pop)(GAsyncQueue *))
+bool namer_collect(struct namer *namer, struct profile *profile, u64 patience)
 {
     send_requests(namer);
-    for (struct batch *batch; namer->outstanding && (batch = pop(namer->answers));
-         namer->outstanding--) {
+    for (u64 began = clock_now(); namer->outstanding; namer->outstanding--) {
+        u64 left = patience - MIN(patience, clock_now() - began);
+        struct batch *batch = left ? g_async_queue_timeout_pop(namer->answers, left / 1000)
+                                   : g_async_queue_try_pop(namer->answers);
+        if (!batch)
+            return false;
         store(profile, batch);
         batch_free(batch);
     }
-}
-
-void namer_exchange(struct namer *namer, struct profile *profile)
-{
-    collect(namer, profile, g_async_queue_try_pop);
-}
-
-void namer_finish(struct namer *namer, struct profile *profile)
-{
-    collect(namer, profile, g_async_queue_pop);
+    return true;
 }
 
 void name_without_symbols(struct profile *profile, u32 location)

@@ -11,17 +11,20 @@
 struct namer *namer_new(void);
 DECLARE_DESTRUCTOR(namer)
 
-/* Has the binary's symbols read soon, before the file can change. It must outlive the namer. */
+/* Has the binary's symbols read soon, before the file can change. */
 void namer_prepare(struct namer *namer, const struct binary *binary);
 
 /* Asks for the name of a link-time address. */
 void namer_request(struct namer *namer, u32 location, const struct binary *binary, u64 address);
 
-/* Starts on what was asked for, and puts the names that are ready into the profile. */
-void namer_exchange(struct namer *namer, struct profile *profile);
+/* Takes over the array and its binaries, which it frees once their requests are answered. */
+void namer_close(struct namer *namer, GPtrArray *binaries);
 
-/* The same, and waits for all of them. */
-void namer_finish(struct namer *namer, struct profile *profile);
+/*
+ * Starts on what was asked for, and puts the names that are ready within this time into the
+ * profile. Says whether those are all.
+ */
+bool namer_collect(struct namer *namer, struct profile *profile, u64 patience);
 
 /* Names a location that has no symbols to be named from. */
 void name_without_symbols(struct profile *profile, u32 location);

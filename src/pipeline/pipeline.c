@@ -160,8 +160,7 @@ static u32 find_thread(struct pipeline *pipeline, const struct task_label *task)
 
 void pipeline_drop_threads(struct pipeline *pipeline)
 {
-    intern_clear(&pipeline->profile->threads);
-    intern_init(&pipeline->profile->threads, sizeof(struct thread));
+    profile_drop_threads(pipeline->profile);
     intern_clear(&pipeline->labels);
     intern_init(&pipeline->labels, sizeof(struct task_label));
     g_array_set_size(pipeline->threads, 1);
@@ -169,9 +168,16 @@ void pipeline_drop_threads(struct pipeline *pipeline)
 
 void pipeline_drop_stacks(struct pipeline *pipeline)
 {
-    pairs_clear(&pipeline->profile->stacks);
-    pairs_init(&pipeline->profile->stacks);
+    profile_drop_stacks(pipeline->profile);
     g_array_set_size(pipeline->levels, pipeline->depth = 0);
+}
+
+void pipeline_drop_locations(struct pipeline *pipeline, const GPtrArray *held)
+{
+    profile_drop_locations(pipeline->profile, held);
+    locator_forget_locations(pipeline->locator);
+    memset(pipeline->cuts, 0, sizeof pipeline->cuts);
+    memset(pipeline->waits, 0, sizeof pipeline->waits);
 }
 
 static struct level innermost(const struct pipeline *pipeline)

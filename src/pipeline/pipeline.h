@@ -75,8 +75,7 @@ bool pipeline_passes_through(struct pipeline *pipeline, const struct kernel_stac
 void pipeline_store(struct pipeline *pipeline, const struct task_label *task,
                     const struct raw_sample *sample);
 
-/* Empties the profile's table of threads, once its samples are dropped. */
+/* Each does to the profile what profile_drop_threads() and its like do, and forgets those ids. */
 void pipeline_drop_threads(struct pipeline *pipeline);
-
-/* Empties the profile's table of stacks. The caller must hold no id of one. */
 void pipeline_drop_stacks(struct pipeline *pipeline);
+void pipeline_drop_locations(struct pipeline *pipeline, const GPtrArray *held);

@@ -61,17 +61,6 @@ bool files_add_named(struct plan *plan, const GArray *descriptions, GError **err
     return true;
 }
 
-static int open_mapped(u32 pid, const struct mapping *mapping)
-{
-    for (unsigned way = 0; way < PROCFS_WAYS_TO_FILE; way++) {
-        auto_close int fd = procfs_open_mapped(pid, mapping, way);
-        struct stat status;
-        if (fd >= 0 && fstat(fd, &status) == 0 && (way == 0 || status.st_ino == mapping->inode))
-            return fd_steal(&fd);
-    }
-    return -1;
-}
-
 GArray *files_add_process(struct plan *plan, u32 pid, GError **error)
 {
     GArray *found = g_array_new(false, false, sizeof(struct mapped_file));
@@ -80,18 +69,16 @@ GArray *files_add_process(struct plan *plan, u32 pid, GError **error)
     g_autoptr(GArray) mappings = procfs_read_mappings(pid);
     for (guint i = 0; i < mappings->len; i++) {
         const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
-        int fd = mapping->is_anonymous || *mapping->path != '/' ? -1 : open_mapped(pid, mapping);
+        int fd = mapping->is_anonymous || *mapping->path != '/'
+                     ? -1
+                     : procfs_open_same_inode(pid, mapping);
         bool is_program = program && g_str_has_prefix(program, mapping->path);
         struct mapped_file mapped = {
             fd < 0 ? NULL
                    : plan_add_file(plan, fd, mapping->path, is_program, *error ? NULL : error)};
-        struct span offsets = {mapping->offset,
-                               mapping->offset + mapping->span.end - mapping->span.start};
-        if (!mapped.file || !object_address_of_mapping(mapped.file->binary->sources.file.object,
-                                                       offsets, &mapped.bias))
-            continue;
-        mapped.bias = mapping->span.start - mapped.bias;
-        g_array_append_val(found, mapped);
+        if (mapped.file &&
+            mapping_find_bias(mapping, mapped.file->binary->sources.file.object, &mapped.bias))
+            g_array_append_val(found, mapped);
     }
     return found;
 }

@@ -112,11 +112,11 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
                                       .max_depth = unwinding->max_depth,
                                       .streams = true,
                                       .has_stacks = true};
-    return (engine->kernel = probe_kernel_new(settings, 0, take_hit, engine, error)) &&
-                   (engine->sideband = sideband_open(options->selection, SIDEBAND_RING, error)) &&
-                   start_tracer(engine, error)
-               ? g_steal_pointer(&result)
-               : NULL;
+    if (!(engine->kernel = probe_kernel_new(settings, 0, take_hit, engine, error)) ||
+        !(engine->sideband = sideband_open(options->selection, SIDEBAND_RING, error)))
+        return NULL;
+    engine->base.processes = sideband_processes(engine->sideband);
+    return start_tracer(engine, error) ? g_steal_pointer(&result) : NULL;
 }
 
 static void ghc_free(struct engine *base)

@@ -1,5 +1,6 @@
 #include "probe/hit_stacks.h"
 
+#include "base/clock.h"
 #include "engines/sideband.h"
 
 struct hit_stacks {
@@ -43,7 +44,7 @@ u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record,
     u32 stack = pipeline_stack(stacks->pipeline, process, time,
                                spill_unwind(spill, stacks->pipeline, process), NULL);
     if (stacks->named != stacks->profile->locations.count)
-        locator_wait_for_names(pipeline_locator(stacks->pipeline));
+        locator_wait_for_names(pipeline_locator(stacks->pipeline), FOR_EVER);
     stacks->named = stacks->profile->locations.count;
     return stack;
 }

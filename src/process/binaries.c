@@ -11,20 +11,26 @@
 enum {
     COPY_MAX = 8 << 20,
     ALL_COPIES_MAX = 128 << 20,
+    /* A file that no process maps may soon run again, as a compiler does. */
+    IDLE_BINARIES_MAX = 32,
 };
+
+#define IDLE_TIME_MAX (60 * SECOND)
+#define SWEEP_INTERVAL (3 * SECOND)
 
 struct binaries {
     const struct debug_options *options;
-    u64 copied;
+    u64 copied, next_sweep;
     GPtrArray *trampolines;
     GHashTable *by_key;
-    GPtrArray *all; /* sites point into a binary even after a newer file has taken its key */
+    GPtrArray *all; /* a binary may be mapped even after a newer file has taken its key */
 };
 
 struct binaries *binaries_new(const struct debug_options *options)
 {
     struct binaries *binaries = g_new0(struct binaries, 1);
     binaries->options = options;
+    binaries->next_sweep = clock_now() + SWEEP_INTERVAL;
     binaries->trampolines = g_ptr_array_new_with_free_func((GDestroyNotify)trampolines_free);
     binaries->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     binaries->all = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
@@ -73,14 +79,11 @@ static bool is_mapped_file(const struct object *object, const struct mapping *ma
 
 static void attach(struct mapping *mapping, struct binary *binary)
 {
-    struct span offsets = {mapping->offset,
-                           mapping->offset + mapping->span.end - mapping->span.start};
-    u64 address = 0;
-    if (!binary || !object_address_of_mapping(binary->sources.file.object, offsets, &address))
+    if (!binary || !mapping_find_bias(mapping, binary->sources.file.object, &mapping->bias))
         return;
     mapping->state = MAPPING_OPEN;
     mapping->binary = binary;
-    mapping->bias = mapping->span.start - address;
+    binary->last_mapped = clock_now();
 }
 
 static struct binary *find_known(const struct binaries *binaries, const struct mapping *mapping)
@@ -159,7 +162,16 @@ static void copy_if_volatile(struct binaries *binaries, struct object *object, c
         binaries->copied + size > ALL_COPIES_MAX)
         return;
     object_copy(object);
-    binaries->copied += size;
+    binaries->copied += object_size_of_copy(object);
+}
+
+static void add(struct binaries *binaries, struct binary *binary)
+{
+    const char *build_id = object_build_id(binary->sources.file.object);
+    binary->last_mapped = clock_now();
+    g_ptr_array_add(binaries->all, binary);
+    if (*build_id)
+        g_hash_table_insert(binaries->by_key, g_strdup(build_id), binary);
 }
 
 static struct binary *open_new(struct binaries *binaries, u32 pid, struct mapping *mapping,
@@ -183,9 +195,7 @@ static struct binary *open_new(struct binaries *binaries, u32 pid, struct mappin
                                                   .root = root < 0 ? AT_FDCWD : root});
     if (binary) {
         move_notes(binary->notes, notes);
-        if (*object_build_id(object))
-            g_hash_table_insert(binaries->by_key, g_strdup(object_build_id(object)), binary);
-        g_ptr_array_add(binaries->all, binary);
+        add(binaries, binary);
         g_hash_table_insert(binaries->by_key, key_of(mapping), binary);
     }
     return binary;
@@ -199,10 +209,8 @@ struct binary *binaries_open_own(struct binaries *binaries, const void *address)
     struct debug_search search = {binaries->options, path, .root = AT_FDCWD};
     struct binary *binary =
         object && *object_build_id(object) ? binary_new(g_steal_pointer(&object), &search) : NULL;
-    if (binary) {
-        g_ptr_array_add(binaries->all, binary);
-        g_hash_table_insert(binaries->by_key, g_strdup(binary->identity), binary);
-    }
+    if (binary)
+        add(binaries, binary);
     return binary;
 }
 
@@ -221,4 +229,73 @@ void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping, 
     if (mapping->state == MAPPING_GENERATED &&
         (mapping->trampolines = trampolines_find(pid, mapping->span)))
         g_ptr_array_add(binaries->trampolines, mapping->trampolines);
+}
+
+static int compare_by_last_mapped(const void *left, const void *right)
+{
+    u64 a = (*(struct binary *const *)left)->last_mapped,
+        b = (*(struct binary *const *)right)->last_mapped;
+    return (a < b) - (a > b);
+}
+
+static gboolean is_among(void *key, void *binary, void *set)
+{
+    (void)key;
+    return g_hash_table_contains(set, binary);
+}
+
+static void take_idle(struct binaries *binaries, GHashTable *mapped, GPtrArray *taken)
+{
+    g_autoptr(GHashTable) unwanted = g_hash_table_new(NULL, NULL);
+    u64 now = clock_now();
+    g_ptr_array_sort(binaries->all, compare_by_last_mapped);
+    for (guint i = 0, idle = 0; i < binaries->all->len;) {
+        struct binary *binary = binaries->all->pdata[i];
+        if (g_hash_table_contains(mapped, binary)) {
+            binary->last_mapped = now;
+        } else if (++idle > IDLE_BINARIES_MAX || now - binary->last_mapped > IDLE_TIME_MAX) {
+            binaries->copied -= object_size_of_copy(binary->sources.file.object);
+            g_hash_table_add(unwanted, binary);
+            g_ptr_array_add(taken, g_ptr_array_steal_index(binaries->all, i));
+            continue;
+        }
+        i++;
+    }
+    g_hash_table_foreach_remove(binaries->by_key, is_among, unwanted);
+}
+
+struct census {
+    const struct binaries *binaries;
+    GHashTable *mapped; /* binaries and trampolines */
+};
+
+/* An unopened mapping counts too, since its file may be gone by the time that it is needed. */
+static void note_mapped(void *context, const struct mapping *mapping)
+{
+    const struct census *census = context;
+    g_autofree char *key = mapping->state == MAPPING_UNOPENED ? key_of(mapping) : NULL;
+    g_hash_table_add(census->mapped, key ? g_hash_table_lookup(census->binaries->by_key, key)
+                                     : mapping->binary ? (void *)mapping->binary
+                                                       : mapping->trampolines);
+}
+
+GPtrArray *binaries_take_unused(struct binaries *binaries, const struct processes *processes)
+{
+    GPtrArray *taken = g_ptr_array_new();
+    if (clock_now() < binaries->next_sweep)
+        return taken;
+    binaries->next_sweep = clock_now() + SWEEP_INTERVAL;
+    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    processes_each_mapping(processes, note_mapped, &(struct census){binaries, mapped});
+    for (guint i = binaries->trampolines->len; i-- > 0;)
+        if (!g_hash_table_contains(mapped, binaries->trampolines->pdata[i]))
+            g_ptr_array_remove_index_fast(binaries->trampolines, i);
+    take_idle(binaries, mapped, taken);
+    return taken;
+}
+
+void binaries_forget_sites(struct binaries *binaries)
+{
+    for (guint i = 0; i < binaries->all->len; i++)
+        code_forget_sites(((struct binary *)binaries->all->pdata[i])->code);
 }

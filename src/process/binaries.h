@@ -2,7 +2,7 @@
 #pragma once
 
 #include "process/binary.h"
-#include "process/mapping.h"
+#include "process/processes.h"
 
 /* Borrows `options`. */
 struct binaries *binaries_new(const struct debug_options *options);
@@ -16,6 +16,11 @@ struct binary *binaries_open_own(struct binaries *binaries, const void *address)
 
 /* Opens the mapping only if that costs nothing, because its file is open already. */
 void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping);
+
+/* Gives up the binaries that none of the processes maps, but for the few that were mapped last. */
+GPtrArray *binaries_take_unused(struct binaries *binaries, const struct processes *processes);
+
+void binaries_forget_sites(struct binaries *binaries);
 
 /* A file of that build in the cache that `perf record` fills, as a new string. */
 char *binaries_path_in_perf_cache(const char *build_id, const char *name);

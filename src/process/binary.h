@@ -11,7 +11,9 @@ struct binary {
     const char *identity;          /* as in struct module */
     struct code *code;             /* for the thread that unwinds */
     GPtrArray *notes;              /* on debug files that did not fit */
-    u32 module;                    /* for the owner's use */
+    /* For the owner's use. */
+    u32 module;
+    u64 last_mapped;
 };
 
 /*

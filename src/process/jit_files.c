@@ -130,12 +130,7 @@ void jit_files_notice_mappings(struct jit_files *files, const struct process *pr
         if (!is_jitdump(mapping->path))
             continue;
         files->dump.path = g_strdup(mapping->path);
-        for (unsigned way = 0; way < PROCFS_WAYS_TO_FILE && files->dump.fd < 0; way++) {
-            auto_close int fd = procfs_open_mapped(process_live_pid(process), mapping, way);
-            struct stat status;
-            if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino == mapping->inode)
-                files->dump.fd = fd_steal(&fd);
-        }
+        files->dump.fd = procfs_open_same_inode(process_live_pid(process), mapping);
         check_owner(files, &files->dump, notes);
     }
 }

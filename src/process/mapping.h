@@ -31,3 +31,8 @@ struct mapping {
 
 /* Sets `path` and the flags from the name that the kernel shows for the mapping. */
 void mapping_set_name(struct mapping *mapping, const char *name);
+
+struct object;
+
+/* False unless it is of one of the file's code segments. */
+bool mapping_find_bias(const struct mapping *mapping, const struct object *file, u64 *bias);

@@ -244,6 +244,17 @@ GArray *processes_list(struct processes *processes)
     return pids;
 }
 
+void processes_each_mapping(const struct processes *processes,
+                            void (*visit)(void *context, const struct mapping *mapping),
+                            void *context)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, processes->by_pid);
+    for (struct process *process; g_hash_table_iter_next(&all, NULL, (void **)&process);)
+        for (guint i = 0; i < process->mappings->len; i++)
+            visit(context, &g_array_index(process->mappings, struct mapping, i));
+}
+
 struct process *processes_restart(struct processes *processes, u32 pid)
 {
     struct task_status status = {0};

@@ -66,6 +66,10 @@ struct process *processes_get(struct processes *processes, u32 pid);
 /* The ids of those that are known and have not exited, as an array of u32. */
 GArray *processes_list(struct processes *processes);
 
+void processes_each_mapping(const struct processes *processes,
+                            void (*visit)(void *context, const struct mapping *mapping),
+                            void *context);
+
 /* Takes `pid` for a new process, or a new program, of which no records arrive. */
 struct process *processes_restart(struct processes *processes, u32 pid);
 

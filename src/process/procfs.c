@@ -99,6 +99,19 @@ int procfs_open_mapped(u32 pid, const struct mapping *mapping, unsigned way)
     return path_open_regular(root, mapping->path);
 }
 
+int procfs_open_same_inode(u32 pid, const struct mapping *mapping)
+{
+    for (unsigned way = 0; way < PROCFS_WAYS_TO_FILE; way++) {
+        auto_close int fd = procfs_open_mapped(pid, mapping, way);
+        struct stat status;
+        /* A file system such as overlayfs may show another number than the mapping's. */
+        bool is_sure = way == 0 && procfs_still_maps(pid, mapping);
+        if (fd >= 0 && fstat(fd, &status) == 0 && (is_sure || status.st_ino == mapping->inode))
+            return fd_steal(&fd);
+    }
+    return -1;
+}
+
 size_t process_read_memory(u32 pid, u64 address, void *buffer, size_t size)
 {
     ssize_t got = process_vm_readv((pid_t)pid, &(struct iovec){buffer, size}, 1,

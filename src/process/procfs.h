@@ -21,6 +21,9 @@ enum {
 /* Opens what may be a mapping's file, or returns -1. The ways go from the surest to the least. */
 int procfs_open_mapped(u32 pid, const struct mapping *mapping, unsigned way);
 
+/* The first of those that is the mapping's inode, whatever has been written to it since. */
+int procfs_open_same_inode(u32 pid, const struct mapping *mapping);
+
 /* Copies up to `size` bytes of the process's memory, and returns how many it could. */
 size_t process_read_memory(u32 pid, u64 address, void *buffer, size_t size);
 

@@ -81,7 +81,7 @@ static u32 copy_location(struct merger *merger, u32 id)
                                    copy_frame(merger, profile_frame_of(merger->from, id))));
 }
 
-static u32 copy_stack(struct merger *merger, u32 id)
+u32 merger_copy_stack(struct merger *merger, u32 id)
 {
     GArray *chain = g_array_set_size(merger->chain, 0);
     for (; id && !known(merger, MAPPED_STACKS, id); id = profile_stack(merger->from, id)->caller)
@@ -105,7 +105,7 @@ void merger_add(struct merger *merger, struct sample sample, s64 time_shift)
     event.name = copy_string(merger, event.name);
     event.unit = copy_string(merger, event.unit);
     sample.time = (u64)MAX((s64)sample.time + time_shift, 0);
-    sample.stack = copy_stack(merger, sample.stack);
+    sample.stack = merger_copy_stack(merger, sample.stack);
     sample.thread = profile_add_thread(merger->into, thread);
     sample.event = profile_add_event(merger->into, event);
     g_array_append_val(merger->into->samples, sample);

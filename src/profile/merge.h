@@ -7,6 +7,9 @@
 struct merger *merger_new(struct profile *into, const struct profile *from);
 DECLARE_DESTRUCTOR(merger)
 
+/* Gives the id of the copy. */
+u32 merger_copy_stack(struct merger *merger, u32 id);
+
 /* `time_shift` is added to the sample's time, which stops at 0. */
 void merger_add(struct merger *merger, struct sample sample, s64 time_shift);
 

@@ -39,6 +39,46 @@ void profile_free(struct profile *profile)
     g_free(profile);
 }
 
+void profile_drop_threads(struct profile *profile)
+{
+    intern_clear(&profile->threads);
+    intern_init(&profile->threads, sizeof(struct thread));
+}
+
+void profile_drop_stacks(struct profile *profile)
+{
+    pairs_clear(&profile->stacks);
+    pairs_init(&profile->stacks);
+}
+
+static u32 string_from(struct profile *profile, const struct profile *other, u32 id)
+{
+    return profile_add_string(profile, profile_string(other, id));
+}
+
+void profile_drop_locations(struct profile *profile, const GPtrArray *held)
+{
+    owned(profile) old = g_memdup2(profile, sizeof *profile);
+    g_autofree struct profile *empty = profile_new();
+    *profile = *empty;
+    profile->facts = old->facts;
+    profile->facts.command = string_from(profile, old, old->facts.command);
+    profile->facts.engine = string_from(profile, old, old->facts.engine);
+    for (u32 id = 1; id < old->modules.count; id++) {
+        struct module module = *profile_module(old, id);
+        module.path = string_from(profile, old, module.path);
+        module.identity = string_from(profile, old, module.identity);
+        profile_add_module(profile, module);
+    }
+    for (u32 id = 1; id < old->events.count; id++)
+        profile_add_named_event(profile, profile_string(old, profile_event(old, id)->name),
+                                profile_string(old, profile_event(old, id)->unit));
+    for (guint i = 0; i < old->notes->len; i++)
+        profile_add_note(profile, profile_string(old, g_array_index(old->notes, u32, i)));
+    for (guint i = 0; i < held->len; i++)
+        *(u32 *)held->pdata[i] = string_from(profile, old, *(u32 *)held->pdata[i]);
+}
+
 u32 profile_add_string(struct profile *profile, const char *text)
 {
     size_t length = strlen(text);

@@ -4,8 +4,7 @@
  * A sample points to a stack, a stack is a location on top of its caller's stack, and a location is
  * an address in a module. Names come later and apart: a location gets a frame, and an inlined frame
  * points to the one that it was inlined into. All are interned, ids only grow, whatever an entry
- * points to has a lower id, and id 0 is "none". Only a long recording empties tables: those of
- * stacks and threads.
+ * points to has a lower id, and id 0 is "none". Only a long recording empties tables.
  */
 #pragma once
 
@@ -107,6 +106,15 @@ struct profile {
 
 struct profile *profile_new(void);
 DECLARE_DESTRUCTOR(profile)
+
+/* For a profile that has no samples left. */
+void profile_drop_threads(struct profile *profile);
+void profile_drop_stacks(struct profile *profile);
+/*
+ * For one that has neither of those: empties the tables of locations, frames and strings. Modules
+ * and events keep their ids. `held` points to ids of strings, which get new ones.
+ */
+void profile_drop_locations(struct profile *profile, const GPtrArray *held);
 
 /*
  * Names come from programs and files, so they are made inert as they come in: a control character

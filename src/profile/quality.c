@@ -108,8 +108,6 @@ void quality_drop_stacks(struct quality *quality)
     g_array_set_size(quality->samples_of_stack, 0);
     quality->listed = 0;
     g_array_set_size(quality->cut_of_stack, 0);
-    for (guint i = 0; i < quality->cuts->len; i++)
-        g_array_index(quality->cuts, struct cut_count, i).example = 0;
 }
 
 u64 quality_unsampled_time(const struct quality *quality, const struct profile *profile)

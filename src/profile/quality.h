@@ -27,7 +27,7 @@ DECLARE_DESTRUCTOR(quality)
 /* Counts the profile's samples from index `first` on. */
 void quality_add(struct quality *quality, const struct profile *profile, guint first);
 
-/* To follow the emptying of the profile's table of stacks. The counts stay. */
+/* To follow the emptying of the profile's table of stacks. The counts and the cuts stay. */
 void quality_drop_stacks(struct quality *quality);
 
 /* The CPU time that the target used and that no sample stands for; 0 for other events. */

@@ -26,6 +26,7 @@ bool recording_flush(struct recording_writer *writer, const struct profile *prof
  */
 void recording_drop_threads(struct recording_writer *writer);
 void recording_drop_stacks(struct recording_writer *writer);
+void recording_drop_locations(struct recording_writer *writer);
 
 /* Gives every good chunk of a file that is damaged or cut off. Locations may lack names. */
 struct profile *recording_read(struct bytes bytes, struct budget *budget, GError **error);

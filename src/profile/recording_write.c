@@ -66,13 +66,27 @@ struct cells {
     u64 at[COLUMNS_MAX];
 };
 
-static u64 id_in_file(const struct recording_writer *writer, enum table table, u32 id)
+#define ID_OF(table) (TABLE_##table + 1)
+
+/* For each column, the table whose ids it holds, if that is one which can be dropped. */
+static const u8 references[TABLE_KINDS][COLUMNS_MAX] = {
+    [TABLE_MODULES] = {0, ID_OF(STRINGS), ID_OF(STRINGS)},
+    [TABLE_FRAMES] = {ID_OF(STRINGS), ID_OF(STRINGS), 0, ID_OF(FRAMES)},
+    [TABLE_NAMINGS] = {ID_OF(LOCATIONS), ID_OF(FRAMES)},
+    [TABLE_STACKS] = {ID_OF(STACKS), ID_OF(LOCATIONS)},
+    [TABLE_THREADS] = {0, 0, ID_OF(STRINGS), ID_OF(STRINGS)},
+    [TABLE_EVENTS] = {ID_OF(STRINGS), ID_OF(STRINGS)},
+    [TABLE_SAMPLES] = {0, 0, ID_OF(STACKS), ID_OF(THREADS)},
+    [TABLE_FACTS] = {ID_OF(STRINGS), ID_OF(STRINGS)},
+    [TABLE_NOTES] = {ID_OF(STRINGS)},
+};
+
+static u64 id_in_file(const struct recording_writer *writer, enum table table, u64 id)
 {
     return id ? id + writer->dropped[table] : 0;
 }
 
-static struct cells cells_of(const struct recording_writer *writer, const struct profile *profile,
-                             enum table table, u32 row)
+static struct cells cells_of(const struct profile *profile, enum table table, u32 row)
 {
     switch (table) {
     case TABLE_MODULES: {
@@ -93,7 +107,7 @@ static struct cells cells_of(const struct recording_writer *writer, const struct
     }
     case TABLE_STACKS: {
         const struct stack *stack = profile_stack(profile, row);
-        return (struct cells){{id_in_file(writer, table, stack->caller), stack->location}};
+        return (struct cells){{stack->caller, stack->location}};
     }
     case TABLE_THREADS: {
         const struct thread *thread = profile_thread(profile, row);
@@ -105,9 +119,8 @@ static struct cells cells_of(const struct recording_writer *writer, const struct
     }
     case TABLE_SAMPLES: {
         const struct sample *sample = profile_sample(profile, row);
-        return (struct cells){
-            {sample->time, sample->weight, id_in_file(writer, TABLE_STACKS, sample->stack),
-             id_in_file(writer, TABLE_THREADS, sample->thread), sample->event, sample->flags}};
+        return (struct cells){{sample->time, sample->weight, sample->stack, sample->thread,
+                               sample->event, sample->flags}};
     }
     case TABLE_NOTES:
         return (struct cells){{g_array_index(profile->notes, u32, row)}};
@@ -141,11 +154,14 @@ static void put_row(struct recording_writer *writer, const struct profile *profi
         g_string_append_c(g_string_append(writer->columns[0], profile_string(profile, row)), '\0');
         return;
     }
-    struct cells cells = cells_of(writer, profile, table, row);
+    struct cells cells = cells_of(profile, table, row);
     const char *codings = table_codings[table];
-    for (size_t i = 0; codings[i]; i++)
-        put_number(writer->columns[i], coding_encode(codings[i], cells.at[i],
-                                                     id_in_file(writer, table, row), &running[i]));
+    for (size_t i = 0; codings[i]; i++) {
+        u8 reference = references[table][i];
+        u64 number = reference ? id_in_file(writer, reference - 1, cells.at[i]) : cells.at[i];
+        put_number(writer->columns[i],
+                   coding_encode(codings[i], number, id_in_file(writer, table, row), &running[i]));
+    }
 }
 
 static void put_section(struct recording_writer *writer, const struct profile *profile,
@@ -275,4 +291,12 @@ void recording_drop_threads(struct recording_writer *writer)
 void recording_drop_stacks(struct recording_writer *writer)
 {
     drop(writer, TABLE_STACKS);
+}
+
+void recording_drop_locations(struct recording_writer *writer)
+{
+    drop(writer, TABLE_STRINGS);
+    drop(writer, TABLE_LOCATIONS);
+    drop(writer, TABLE_FRAMES);
+    writer->next_row[TABLE_NAMINGS] = 0;
 }

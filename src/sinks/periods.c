@@ -29,7 +29,6 @@ struct periods {
     struct period_options options;
     GPtrArray *open; /* the last is the current one */
     struct facts last;
-    bool has_turned;
 };
 
 static void period_free(void *pointer)
@@ -162,7 +161,6 @@ bool periods_flush(struct periods *periods, guint first, GError **error)
         return false;
     struct period *current = open->pdata[open->len - 1];
     take_samples(periods, current, first);
-    periods->has_turned = current->end;
     for (guint i = 0; i < open->len;) {
         struct period *period = open->pdata[i];
         if (!write_period(periods, period, error))
@@ -178,7 +176,7 @@ bool periods_flush(struct periods *periods, guint first, GError **error)
     return true;
 }
 
-bool periods_have_turned(const struct periods *periods)
+bool periods_are_closed(const struct periods *periods)
 {
-    return periods->has_turned;
+    return !periods->open->len;
 }

@@ -22,5 +22,5 @@ DECLARE_DESTRUCTOR(periods)
  * all ends. */
 bool periods_flush(struct periods *periods, guint first, GError **error);
 
-/* Whether the last flush has ended a period, so that the stacks of `live` are no longer needed. */
-bool periods_have_turned(const struct periods *periods);
+/* Whether the last flush has left no period open, so that nothing refers to entries of `live`. */
+bool periods_are_closed(const struct periods *periods);

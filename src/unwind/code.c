@@ -5,6 +5,7 @@
 
 struct code {
     struct code_description description;
+    u64 serial;
     GHashTable *sites, *rows;
     struct text text;
 };
@@ -43,7 +44,9 @@ static void site_free(void *site)
 
 struct code *code_new(const struct code_description *description)
 {
+    static u64 last_serial;
     struct code *code = g_new(struct code, 1);
+    code->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
     code->description = *description;
     code->sites = g_hash_table_new_full(position_hash, position_equal, NULL, site_free);
     code->rows = g_hash_table_new_full(row_hash, row_equal, g_free, NULL);
@@ -61,6 +64,25 @@ void code_free(struct code *code)
 const struct code_description *code_describe(const struct code *code)
 {
     return &code->description;
+}
+
+u64 code_serial(const struct code *code)
+{
+    return code->serial;
+}
+
+/* What a walk has taught about a site cannot be had again by studying it. */
+static gboolean is_forgettable(void *at, void *pointer, void *unused)
+{
+    (void)at, (void)unused;
+    struct site *site = pointer;
+    site->location = 0;
+    return !site->contradicts_table && site->basis != BASIS_BUILT_IN;
+}
+
+void code_forget_sites(struct code *code)
+{
+    g_hash_table_foreach_remove(code->sites, is_forgettable, NULL);
 }
 
 static void set_derived(struct site *site, const struct derived *derived)

@@ -53,8 +53,12 @@ DECLARE_DESTRUCTOR(code)
 
 const struct code_description *code_describe(const struct code *code);
 
-/* The site lives as long as the code does. */
+/* Unlike its address, it is never another's. */
+u64 code_serial(const struct code *code);
+
 struct site *code_site(struct code *code, struct position at);
+/* Ends the life of every site so far. */
+void code_forget_sites(struct code *code);
 
 static inline bool site_has_own_step(const struct site *site)
 {

@@ -18,7 +18,7 @@ struct pager {
     struct rule_table *table;
     u32 word_count, range_count;
     struct intern rules;
-    GHashTable *directories; /* from code to its index in words[] */
+    GHashTable *directories; /* from a code's serial to its index in words[] */
 };
 
 /* The pages of one file. */
@@ -89,14 +89,15 @@ static bool find_file(struct pager *pager, const struct code *code, struct file 
     u64 pages = (span.end - origin) / TABLE_PAGE + 1;
     if (pages > FILE_PAGES_MAX)
         return false;
-    u32 directory = GPOINTER_TO_UINT(g_hash_table_lookup(pager->directories, code));
+    void *key = GSIZE_TO_POINTER(code_serial(code));
+    u32 directory = GPOINTER_TO_UINT(g_hash_table_lookup(pager->directories, key));
     if (!directory) {
         if (is_nearly_full(pager))
             return false;
         directory = pager->word_count;
         pager->word_count += 2 * (u32)pages;
         memset(&pager->table->words[directory], 0, 2 * pages * sizeof(u32));
-        g_hash_table_insert(pager->directories, (void *)code, GUINT_TO_POINTER(directory));
+        g_hash_table_insert(pager->directories, key, GUINT_TO_POINTER(directory));
     }
     *file = (struct file){origin, directory, (u32)pages};
     return true;

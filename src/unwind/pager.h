@@ -4,7 +4,7 @@
 #include "unwind/code.h"
 #include "unwind/table.h"
 
-/* `table` is all zeros, and outlives the pager. So does each code that the pager is shown. */
+/* `table` is all zeros, and outlives the pager. */
 struct pager *pager_new(struct rule_table *table);
 DECLARE_DESTRUCTOR(pager)
 

@@ -270,6 +270,13 @@ static struct engine_counts bpf_counts(struct engine *base)
     return counts;
 }
 
+static void bpf_list_stacks(struct engine *base, GPtrArray *ids)
+{
+    const struct bpf *engine = (struct bpf *)base;
+    if (engine->timesheet)
+        timesheet_list_stacks(engine->timesheet, ids);
+}
+
 static const char *name_in_kernel(void *programs, u64 address)
 {
     return programs_kernel_name(programs, address);
@@ -367,6 +374,7 @@ static struct engine *bpf_open(const struct engine *base, GError **error)
         return NULL;
     if (base->options.selection->kind == SELECT_PROCESSES)
         admit_processes(engine);
+    engine->base.processes = sideband_processes(engine->sideband);
     engine->spills = spills_new(engine->programs->cpu_count);
     engine->pager = pager_new(engine->programs->table);
     if (base->options.trigger->covers_waiting)
@@ -389,5 +397,6 @@ static void bpf_free(struct engine *base)
 }
 
 const struct engine_kind bpf_engine = {
-    "bpf", 999, bpf_open, bpf_free, bpf_set_sampling, bpf_wait, bpf_drain, bpf_counts,
+    "bpf",    999,       bpf_open,   bpf_free,        bpf_set_sampling,
+    bpf_wait, bpf_drain, bpf_counts, bpf_list_stacks,
 };

@@ -9,6 +9,7 @@
 #include "engines/access.h"
 #include "engines/bpf/log.h"
 #include "engines/perf_event.h"
+#include "process/procfs.h"
 #include "sampler.skel.h"
 
 /* Room for a few of the largest spills, and a share for each CPU beyond the first 32. */
@@ -23,6 +24,18 @@ static u32 ring_size_for(u32 cpu_count)
     while (size < LARGEST && size / PER_CPU < cpu_count)
         size *= 2;
     return size;
+}
+
+/* To evict a target would be to lose its descendants. So there is room for all that can be. */
+static u32 most_processes(void)
+{
+    enum {
+        FEWEST = 1 << 15,
+        PID_MAX_LIMIT = 1 << 22
+    };
+    s64 most =
+        MIN(procfs_sysctl("kernel/threads-max", FEWEST), procfs_sysctl("kernel/pid_max", FEWEST));
+    return (u32)CLAMP(most, FEWEST, PID_MAX_LIMIT);
 }
 
 static bool load(struct programs *programs, struct settings settings, GError **error)
@@ -43,8 +56,10 @@ static bool load(struct programs *programs, struct settings settings, GError **e
     skeleton->rodata->settings = settings;
     bpf_program__set_autoload(skeleton->progs.wick_switch, settings.follows_waits);
     bpf_program__set_autoload(skeleton->progs.wick_wakeup, settings.follows_waits);
+    u32 targets_max = most_processes();
+    bpf_map__set_max_entries(skeleton->maps.targets, targets_max);
     if (settings.admission == ADMIT_LISTED)
-        bpf_map__set_max_entries(skeleton->maps.listed, TARGETS_MAX);
+        bpf_map__set_max_entries(skeleton->maps.listed, targets_max);
     bpf_map__set_max_entries(skeleton->maps.ring, settings.ring_size);
     bpf_map__set_max_entries(skeleton->maps.scratches, programs->cpu_count);
     bpf_map__set_value_size(skeleton->maps.scratches,

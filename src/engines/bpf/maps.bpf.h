@@ -11,7 +11,8 @@ struct control control = {};
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, TARGETS_MAX);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
+    __uint(max_entries, 1);
     __type(key, u32);
     __type(value, struct target);
 } targets SEC(".maps");
@@ -19,6 +20,7 @@ struct {
 /* For ADMIT_LISTED: the processes, by their ids in wick's namespace. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(map_flags, BPF_F_NO_PREALLOC);
     __uint(max_entries, 1);
     __type(key, u32);
     __type(value, bool);

@@ -6,7 +6,6 @@
 #include "unwind/go_step.h"
 
 enum {
-    TARGETS_MAX = 32768,
     KERNEL_FRAMES_MAX = 255, /* also a mask */
     RULE_CACHE_BITS = 11,
     STACK_WINDOW = STACK_PAGE,

@@ -39,7 +39,8 @@ ALWAYS_INLINE void add_target(const struct task_struct *task, u32 pid, u64 moves
     u32 key = (u32)task->tgid;
     struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm,
                             next_generation(), pid,           moves};
-    if (bpf_map_update_elem(&targets, &key, &target, flags) == -E2BIG)
+    int failure = (int)bpf_map_update_elem(&targets, &key, &target, flags);
+    if (failure == -E2BIG || failure == -ENOMEM)
         __sync_fetch_and_add(&control.lost_processes, 1);
 }
 

@@ -236,6 +236,13 @@ static struct collector_options plan(struct perf *engine)
     return collecting;
 }
 
+static void perf_list_stacks(struct engine *base, GPtrArray *ids)
+{
+    const struct perf *engine = (struct perf *)base;
+    if (engine->timesheet)
+        timesheet_list_stacks(engine->timesheet, ids);
+}
+
 static const char *name_in_kernel(void *kallsyms, u64 address)
 {
     return kallsyms_name(kallsyms, address);
@@ -264,6 +271,7 @@ static struct engine *perf_open(const struct engine *base, GError **error)
         !(engine->sideband = sideband_open(options->selection, sideband_ring_size(), error)) ||
         !(engine->collector = collector_new(&collecting, error)))
         return NULL;
+    engine->base.processes = sideband_processes(engine->sideband);
     engine->kernel_depth_limit =
         (u32)MAX(procfs_sysctl("kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH), 1);
     engine->kallsyms = kallsyms_new(KALLSYMS, engine->base.has_kernel_frames && kallsyms_base());
@@ -285,5 +293,6 @@ static void perf_free(struct engine *base)
 }
 
 const struct engine_kind perf_engine = {
-    "perf", 999, perf_open, perf_free, perf_set_sampling, perf_wait, perf_drain, perf_counts,
+    "perf",    999,        perf_open,   perf_free,        perf_set_sampling,
+    perf_wait, perf_drain, perf_counts, perf_list_stacks,
 };

@@ -304,6 +304,16 @@ static struct engine_counts ptrace_counts(struct engine *base)
         .late_time = engine->late_time};
 }
 
+static void list_stack(void *ids, struct member *member)
+{
+    g_ptr_array_add(ids, &member->ledger.sleeping_stack);
+}
+
+static void ptrace_list_stacks(struct engine *base, GPtrArray *ids)
+{
+    roster_each(((struct ptrace *)base)->roster, list_stack, ids);
+}
+
 static bool check_options(const struct engine_options *options, GError **error)
 {
     if (options->selection->kind == SELECT_MACHINE)
@@ -350,7 +360,7 @@ static struct engine *ptrace_open(const struct engine *base, GError **error)
     engine->first_clocked = engine->clocked = read_process_clocks(selection);
     engine->random = g_rand_new();
     engine->held = g_array_new(false, false, sizeof(struct stop));
-    engine->processes = processes_new();
+    engine->base.processes = engine->processes = processes_new();
     engine->roster = roster_new(selection, engine->processes);
     engine->capture = capture_new(base->pipeline, engine->processes);
     engine->tracer =
@@ -371,6 +381,6 @@ static void ptrace_free(struct engine *base)
 }
 
 const struct engine_kind ptrace_engine = {
-    "ptrace",    250,          ptrace_open,   ptrace_free, ptrace_set_sampling,
-    ptrace_wait, ptrace_drain, ptrace_counts,
+    "ptrace",    250,          ptrace_open,   ptrace_free,        ptrace_set_sampling,
+    ptrace_wait, ptrace_drain, ptrace_counts, ptrace_list_stacks,
 };

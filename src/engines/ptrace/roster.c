@@ -252,3 +252,9 @@ void roster_poll(struct roster *roster, bool takes_all, member_visitor *visit, v
     }
     poll_from(roster, polled, &round);
 }
+
+void roster_each(struct roster *roster, member_visitor *visit, void *context)
+{
+    for (guint i = 0; i < roster->members->len; i++)
+        visit(context, roster->members->pdata[i]);
+}

@@ -217,3 +217,9 @@ const struct calltree *top_last_tree(struct top *top)
         grow_tree(top);
     return top->scene.tree;
 }
+
+void top_list_stacks(struct top *top, GPtrArray *ids)
+{
+    for (guint i = 0; i < top->samples->len; i++)
+        g_ptr_array_add(ids, &g_array_index(top->samples, struct sample, i).stack);
+}

@@ -27,3 +27,6 @@ void top_say(struct top *top, const char *message);
 
 /* Of the samples in the window, or NULL if there has been no update. */
 const struct calltree *top_last_tree(struct top *top);
+
+/* Adds a pointer to each id of a stack that it keeps. */
+void top_list_stacks(struct top *top, GPtrArray *ids);
