@@ -21,13 +21,13 @@ PATIENCE = 20  # seconds
 LARGE_PACKAGE = "librados2-dbg"
 
 
-def sample_addresses(path: Path) -> str:
+def sample_addresses(path: Path, count: int = ADDRESSES) -> str:
     """Spread evenly over the code, and so over more of it than any profile is."""
     table = [line.split() for line in run(["nm", "-S", "--defined-only", str(path)]).splitlines()]
     functions = [row for row in table if len(row) == 4 and row[2] in "tTW"]
     code = [(int(row[0], 16), int(row[1], 16)) for row in functions]
     chance = random.Random(1)
-    chosen = chance.choices(code, [size for _, size in code], k=ADDRESSES)
+    chosen = chance.choices(code, [size for _, size in code], k=count)
     return "".join(f"{start + chance.randrange(size):#x}\n" for start, size in chosen)
 
 
