@@ -9,6 +9,7 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
+from guest import run_in_guest
 from harness import RECORDING, ROOT, WICK, needs_root, output_of, run
 from pyroscope import Pyroscope
 
@@ -65,6 +66,19 @@ def test_example(furnished, example):
             server.kill()
             os.close(keys), os.close(terminal)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.needs_plain_build
+def test_examples_of_the_whole_machine():
+    """A guest has no server to push to."""
+    chosen = [each for each in examples() if re.search(r" -a\b", each) and "--push" not in each]
+    script = "mkdir -p /var/lib/wick /lib/terminfo/v; mv /bin/vt100 /lib/terminfo/v\n"
+    for example in chosen:
+        line = re.sub(r" -d \d+|sudo | &$", "", example).replace(" -a", " -a -d 1")
+        terminal = "</dev/ttyS0 >/dev/ttyS0" if " top " in line else ""
+        script += f"TERM=vt100 {line} {terminal}; echo status $?\n"
+    printed = run_in_guest("6.1", script, ["/lib/terminfo/v/vt100"])
+    assert chosen and re.findall(r"^status (\d+)", printed, re.M) == ["0"] * len(chosen), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -90,22 +90,12 @@ static bool rests_on_present_files(const struct capture *capture, const struct p
     return true;
 }
 
-static const struct walk *walk_once(struct capture *capture, const struct process *process,
-                                    const struct snapshot *snapshot, bool is_32_bit)
-{
-    u64 frame = (snapshot->registers.value[REG_PC] & FRAME_ADDRESS_MASK) | FRAME_EXACT;
-    struct raw_stack stack = {.snapshot = snapshot};
-    if (is_32_bit)
-        stack = (struct raw_stack){&frame, 1, CUT_32_BIT};
-    return pipeline_unwind(capture->pipeline, process, &stack);
-}
-
-/* Where no records tell of new mappings, the walk is checked against /proc while the thread waits.
- */
+/* Where no records tell of new mappings, the walk is held against /proc while the thread waits. */
 static const struct walk *walk_checked(struct capture *capture, struct process *process,
-                                       const struct snapshot *snapshot, bool is_32_bit)
+                                       const struct snapshot *snapshot)
 {
-    const struct walk *walk = walk_once(capture, process, snapshot, is_32_bit);
+    struct raw_stack stack = {.snapshot = snapshot};
+    const struct walk *walk = pipeline_unwind(capture->pipeline, process, &stack);
     if (process->is_followed)
         return walk;
     bool may_lack_mapping =
@@ -114,7 +104,7 @@ static const struct walk *walk_checked(struct capture *capture, struct process *
         rests_on_present_files(capture, process, walk))
         return walk;
     read_mappings(capture, process);
-    return walk_once(capture, process, snapshot, is_32_bit);
+    return pipeline_unwind(capture->pipeline, process, &stack);
 }
 
 /* "NUMBER SIX ARGUMENTS SP PC" in a system call, "-1 SP PC" outside one, or "running". */
@@ -149,10 +139,10 @@ enum glimpse capture_sleeper(struct capture *capture, u32 pid, u32 tid, struct s
     /* The kernel's own threads have no user stack. That of a 32-bit program is just below 4 GiB. */
     u64 sp = snapshot.registers.value[REG_SP];
     struct task_status status;
-    bool is_32_bit = sp && sp <= G_MAXUINT32 && tasks_read_status(pid, tid, &status) &&
-                     status.first_sp <= G_MAXUINT32;
+    snapshot.is_32_bit = sp && sp <= G_MAXUINT32 && tasks_read_status(pid, tid, &status) &&
+                         status.first_sp <= G_MAXUINT32;
     struct process *process = processes_get(capture->processes, pid);
-    const struct walk *walk = sp ? walk_checked(capture, process, &snapshot, is_32_bit) : NULL;
+    const struct walk *walk = sp ? walk_checked(capture, process, &snapshot) : NULL;
     if (!tasks_read_times(pid, tid, &after) || after.turns != before.turns)
         return GLIMPSE_AWAKE;
     *sleeper = (struct sleeper){time, pipeline_stack(capture->pipeline, process, time, walk, NULL),
@@ -204,12 +194,13 @@ u32 capture_stopped(struct capture *capture, u32 pid, u32 tid,
          from->rip - (is_in_call ? SYSCALL_LENGTH : 0)},
         REGS_ALL};
     snapshot.thread_pointer = from->fs_base;
+    snapshot.is_32_bit = from->cs != USER_64_BIT_CS;
     if (image) {
         capture->window.address = image->address;
         capture->window.bytes.data = g_bytes_get_data(image->bytes, &capture->window.bytes.size);
         snapshot.stack.fetch = NULL;
     }
     struct process *process = processes_get(capture->processes, pid);
-    const struct walk *walk = walk_checked(capture, process, &snapshot, from->cs != USER_64_BIT_CS);
+    const struct walk *walk = walk_checked(capture, process, &snapshot);
     return pipeline_stack(capture->pipeline, process, clock_now(), walk, NULL);
 }

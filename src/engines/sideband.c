@@ -86,11 +86,6 @@ struct processes *sideband_processes(struct sideband *sideband)
     return sideband->processes;
 }
 
-int sideband_fd(const struct sideband *sideband)
-{
-    return rings_fd(sideband->rings);
-}
-
 static bool take_record(void *context, struct bytes record)
 {
     struct sideband *sideband = context;
@@ -167,7 +162,7 @@ void sideband_catch_up(struct sideband *sideband, u64 time)
 
 bool sideband_wait(const struct sideband *sideband, int samples_fd, int fd, u64 timeout)
 {
-    struct pollfd fds[] = {{fd, POLLIN}, {samples_fd, POLLIN}, {sideband_fd(sideband), POLLIN}};
+    struct pollfd fds[] = {{fd, POLLIN}, {samples_fd, POLLIN}, {rings_fd(sideband->rings), POLLIN}};
     struct timespec limit = timespec_of(timeout);
     ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
     return fds[0].revents;

@@ -14,9 +14,6 @@ DECLARE_DESTRUCTOR(sideband)
 
 struct processes *sideband_processes(struct sideband *sideband);
 
-/* Readable when a ring is filling up. */
-int sideband_fd(const struct sideband *sideband);
-
 /* Queues every change that has happened so far, or a CHANGE_LOST from where some may be missing. */
 void sideband_drain(struct sideband *sideband);
 

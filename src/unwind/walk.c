@@ -258,10 +258,14 @@ static bool finds_wrong_row(const struct walk *walk)
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot)
 {
-    u64 pc = snapshot->registers.value[REG_PC] & FRAME_ADDRESS_MASK;
+    u64 frame = (snapshot->registers.value[REG_PC] & FRAME_ADDRESS_MASK) | FRAME_EXACT;
+    if (snapshot->is_32_bit) {
+        walk_frames(walk, &frame, 1, CUT_32_BIT);
+        return;
+    }
     do {
         begin(walk);
-        unwind_from(walk, pc | FRAME_EXACT, &snapshot->registers, snapshot);
+        unwind_from(walk, frame, &snapshot->registers, snapshot);
     } while (finds_wrong_row(walk));
 }
 

@@ -42,6 +42,7 @@ struct snapshot {
     struct stack_copy stack;
     u64 first_sp;       /* the stack pointer that the process started with; 0 if not known */
     u64 thread_pointer; /* likewise */
+    bool is_32_bit;     /* so that only its first frame can be had */
 };
 
 void walk_snapshot(struct walk *walk, const struct snapshot *snapshot);

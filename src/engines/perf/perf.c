@@ -65,12 +65,9 @@ static const struct walk *unwind(struct perf *engine, const struct process *proc
                                  const struct reading *reading, const struct kernel_stack *kernel)
 {
     struct stack_piece piece = {reading->registers.value[REG_SP], reading_stack(reading)};
-    struct snapshot snapshot = {reading->registers, {&piece, 1}};
-    u64 frame = (reading->registers.value[REG_PC] & FRAME_ADDRESS_MASK) | FRAME_EXACT;
+    struct snapshot snapshot = {reading->registers, {&piece, 1}, .is_32_bit = reading->is_32_bit};
     struct raw_stack stack = {.snapshot = &snapshot};
-    if (reading->is_32_bit)
-        stack = (struct raw_stack){&frame, 1, CUT_32_BIT};
-    else if (reading->is_stack_clipped)
+    if (reading->is_stack_clipped)
         stack.cut = reading->kind % COPY_SIZES ? CUT_BUFFER_FULL : CUT_OVER_64_KB;
     const struct walk *walk = pipeline_unwind(engine->base.pipeline, process, &stack);
 
