@@ -18,10 +18,7 @@ void put_json_string(FILE *out, const char *text)
 
 void put_decimal(FILE *out, u64 number)
 {
-    char digits[20], *at = digits + sizeof digits;
-    do
-        *--at = (char)('0' + number % 10);
-    while (number /= 10);
-    while (at < digits + sizeof digits)
-        putc_unlocked(*at++, out);
+    char digits[DECIMAL_DIGITS_MAX];
+    for (const char *at = spell_decimal(number, digits); at < digits + sizeof digits; at++)
+        putc_unlocked(*at, out);
 }

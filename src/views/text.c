@@ -2,27 +2,16 @@
 
 #include "base/clock.h"
 
-enum {
-    DIGITS_MAX = 20
-};
-
-/* Fills `digits` from its end, and returns the first. */
-static char *spell(u64 number, char digits[DIGITS_MAX])
-{
-    char *first = digits + DIGITS_MAX;
-    do
-        *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    return first;
-}
-
 struct short_text format_count(u64 count)
 {
     struct short_text result = {""};
-    char digits[DIGITS_MAX], *to = result.text;
-    for (const char *at = spell(count, digits); at < digits + DIGITS_MAX; *to++ = *at++)
-        if (to > result.text && (digits + DIGITS_MAX - at) % 3 == 0)
+    char digits[DECIMAL_DIGITS_MAX], *to = result.text;
+    const char *end = digits + sizeof digits;
+    for (const char *at = spell_decimal(count, digits); at < end; at++) {
+        if (to > result.text && (end - at) % 3 == 0)
             *to++ = ',';
+        *to++ = *at;
+    }
     return result;
 }
 
@@ -103,15 +92,20 @@ const char *plural(u64 count)
     return count == 1 ? "" : "s";
 }
 
-/* Moves `text` past as many characters as fit in `width`, and returns the columns that they take.
- */
+static size_t columns_of(const char *text)
+{
+    if ((u8)text[0] < 0x80)
+        return 1;
+    gunichar character = g_utf8_get_char(text);
+    return !g_unichar_iszerowidth(character) + g_unichar_iswide(character);
+}
+
+/* Moves `text` past the characters that fit in `width`, and returns the columns that they take. */
 static size_t skip_columns(const char **text, size_t width)
 {
     size_t used = 0;
     for (; **text; *text = g_utf8_next_char(*text)) {
-        gunichar character = (u8) * *text < 0x80 ? 'a' : g_utf8_get_char(*text);
-        size_t columns =
-            character == 'a' ? 1 : !g_unichar_iszerowidth(character) + g_unichar_iswide(character);
+        size_t columns = columns_of(*text);
         if (used + columns > width)
             break;
         used += columns;
@@ -169,6 +163,20 @@ void put_markup(FILE *out, const char *text, size_t length)
         if ((text += plain) < end)
             fputs_unlocked(entities[strchr(special, *text) - special], out);
     }
+}
+
+void put_html_head(FILE *out, const char *title, const char *style)
+{
+    enum {
+        TITLE_WIDTH = 80
+    };
+    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>",
+          out);
+    put_clipped(out, title, TITLE_WIDTH, put_markup);
+    fprintf(out, "</title>\n<style>%s</style>\n<body>\n", style);
 }
 
 void put_inked(FILE *out, bool has_colour, enum ink ink, const char *format, ...)

@@ -39,12 +39,14 @@ void put_weight(FILE *out, const struct calltree *tree, u64 weight, const char *
 /* How many of a terminal's columns inert text takes. */
 size_t text_width(const char *text);
 
-/* Writes inert text in at most `width` columns, with ".." for what is left out. Returns how many.
- */
+/* Writes inert text in at most `width` columns, with ".." for the rest. Returns how many. */
 size_t put_clipped(FILE *out, const char *text, size_t width, text_writer *put);
 
 /* The same, but parameters and template arguments are the first to be left out, and then scopes. */
 size_t put_function(FILE *out, const char *name, size_t width, text_writer *put);
+
+/* All up to <body> of a page that may fetch nothing. */
+void put_html_head(FILE *out, const char *title, const char *style);
 
 enum ink {
     INK_PLAIN,

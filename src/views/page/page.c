@@ -11,10 +11,6 @@
 
 #define PREFIX "wick:"
 
-enum {
-    TITLE_WIDTH = 80
-};
-
 static void put_text(FILE *out, const char *key, const char *text)
 {
     fprintf(out, "\"%s\":", key);
@@ -99,13 +95,7 @@ void page_write(FILE *out, struct profile *profile, const struct quality *qualit
                 const struct page_options *options)
 {
     owned(page_tables) tables = page_tables_new(profile);
-    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-          "<meta name=\"viewport\" content=\"width=device-width\">\n"
-          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n<title>",
-          out);
-    put_clipped(out, options->title, TITLE_WIDTH, put_markup);
-    fprintf(out, "</title>\n<style>%s</style>\n<body>\n", viewer_style);
+    put_html_head(out, options->title, viewer_style);
     fputs("<noscript>This page needs JavaScript. <code>wick flame -o flame.svg</code> draws an "
           "image that does not.</noscript>\n<script type=\"application/json\" id=\"facts\">{",
           out);

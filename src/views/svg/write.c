@@ -182,13 +182,7 @@ void drawing_write(FILE *out, const struct drawing *drawing)
 
 void drawing_write_html(FILE *out, const struct drawing *drawing)
 {
-    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-          "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
-          "<style>body{margin:0}svg{width:100%;height:auto}</style>\n<title>",
-          out);
-    put_clipped(out, drawing->options->title, 80, put_markup);
-    fputs("</title>\n<body>\n", out);
+    put_html_head(out, drawing->options->title, "body{margin:0}svg{width:100%;height:auto}");
     put_svg(out, drawing);
     fputs("</body>\n</html>\n", out);
 }
