@@ -135,7 +135,8 @@ static int run(char **argv)
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
     if (!cli_parse(&flame_command, argv,
-                   TABLES(picture->options, options, input.filters.options + 1, target.options),
+                   TABLES(picture->options, options, FILTER_OPTIONS_BUT_EVENT(input.filters),
+                          target.options),
                    &operands, &error) ||
         !check_request(&request, &error))
         return cli_misused(&flame_command, error);

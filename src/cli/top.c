@@ -134,6 +134,13 @@ static int keep_watch(struct watch *watch, struct target *target)
     return status;
 }
 
+static bool check_options(double window, const char *output, GError **error)
+{
+    if (!(window >= 0 && window < G_MAXINT))
+        return fail(error, "--window takes a number of seconds");
+    return g_strcmp0(output, "-") != 0 || fail(error, "top saves to a file, and not to stdout");
+}
+
 static int run(char **argv)
 {
     g_autofree char *output = NULL;
@@ -147,27 +154,24 @@ static int run(char **argv)
     };
     auto_target target;
     target_init(&target);
-    auto_input input;
-    input_init(&input);
+    auto_filters filters;
+    filters_init(&filters);
     auto_operands operands = {0};
     g_autoptr(GError) error = NULL;
-    if (!cli_parse(&top_command, argv, TABLES(options, input.filters.options + 1, target.options),
-                   &operands, &error) ||
-        !target_finish(&target, &operands, &error) || !filters_finish(&input.filters, &error) ||
-        !((window >= 0 && window < G_MAXINT) ||
-          fail(&error, "--window takes a number of seconds")) ||
-        !(g_strcmp0(output, "-") != 0 || fail(&error, "top saves to a file, and not to stdout")))
+    if (!cli_parse(&top_command, argv,
+                   TABLES(options, FILTER_OPTIONS_BUT_EVENT(filters), target.options), &operands,
+                   &error) ||
+        !target_finish(&target, &operands, &error) || !filters_finish(&filters, &error) ||
+        !check_options(window, output, &error))
         return cli_misused(&top_command, error);
 
-    __attribute__((cleanup(watch_clear))) struct watch watch = {.path = output ? output
-                                                                               : DEFAULT_RECORDING,
-                                                                .recording = -1,
-                                                                .spool = -1,
-                                                                .terminal = {-1, -1, -1}};
+    const char *path = output ? output : DEFAULT_RECORDING;
+    __attribute__((cleanup(watch_clear))) struct watch watch = {
+        .path = path, .recording = -1, .spool = -1, .terminal = {-1, -1, -1}};
     if (!(watch.screen = screen_new(STDIN_FILENO, STDOUT_FILENO, &error)) ||
         !set_streams_aside(&watch, &error))
         return cli_fail(error, target_failure(&target));
-    watch.top = top_new(watch.screen, &input.filters.filter, (u64)(window * SECOND));
+    watch.top = top_new(watch.screen, &filters.filter, (u64)(window * SECOND));
     return keep_watch(&watch, &target);
 }
 
