@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import RECORDING, WICK, output_of, record, run, wait_until
+from viewer import write_pprof_of_many_lines
 
 SVG = "{http://www.w3.org/2000/svg}"
 FOLDED = "main;parse;lex 30\nmain;draw 49\nmain;parse;parse;lex 20\nmain;tiny_[k] 1\n"
@@ -81,6 +82,14 @@ def test_flamechart_keeps_the_order_of_lines():
     assert [box.details for box in boxes if box.name == "main"] == ["100 samples, 100%"]
     result = run(WICK, "flame", "--chart", "-", input=FOLDED)
     assert result.returncode == 1 and "folded stacks have no times" in result.stderr
+
+
+def test_pprof_keeps_a_function_whose_lines_are_each_too_narrow():
+    path = write_pprof_of_many_lines()
+    boxes = by_name(output_of(WICK, "flame", path, "-o", "-", "--minwidth=5%"))
+    assert boxes["spread"].details == "100 samples, 100%"
+    boxes = by_name(output_of(WICK, "flame", path, "-o", "-", "--flamechart"))
+    assert boxes["spread"].details == "100 ms, 100%"
 
 
 def test_chart_is_in_time_order_with_a_track_for_each_thread(build):

@@ -52,6 +52,18 @@ def write_known_profile():
     return "known.wick"
 
 
+def write_pprof_of_many_lines():
+    """A millisecond at each of a hundred lines of one function."""
+    recorder = Recorder()
+    thread, event = recorder.thread(1, 1, "program", "program"), recorder.event("cpu")
+    for line in range(1, 101):
+        stack = recorder.stack([Frame("main"), Frame("spread", file="spread.c", line=line)])
+        recorder.sample(line * MS, MS, stack, thread, event)
+    recorder.write("lines.wick", "./program", 1000 * MS)
+    output_of(WICK, "export", "-fpprof", "-o", "lines.pprof", "lines.wick")
+    return "lines.pprof"
+
+
 def write_folded(text):
     Path("stacks.folded").write_bytes(text if isinstance(text, bytes) else text.encode())
     return "stacks.folded"

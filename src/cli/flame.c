@@ -25,6 +25,7 @@ static void write_image(FILE *out, struct profile *profile, const struct quality
     struct drawing_options options = request->picture.drawing;
     options.title = title;
     struct calltree_options shape = {
+        .weighing = is_chart ? WEIGH_VALUE : WEIGH_AUTOMATICALLY,
         .thread_label = is_chart ? LABEL_NAME_PID_TID : LABEL_NAME,
         .is_reversed = request->picture.is_reversed,
         .keeps_leaves = is_chart,

@@ -133,13 +133,26 @@ static u64 *weigh_stacks_with_callees(const struct builder *builder)
     return weights;
 }
 
+/* Whether stacks differ only where their names do. If not, many small ones can make a large node.
+ */
+static bool has_only_names(const struct profile *profile)
+{
+    for (u32 id = 1; id < profile->locations.count; id++) {
+        const struct frame *frame = profile_frame(profile, profile_frame_of(profile, id));
+        if (profile_real_address(profile, id) || frame->file || frame->line || frame->inlined_into)
+            return false;
+    }
+    return true;
+}
+
 static void reduce_stacks(struct builder *builder)
 {
     const struct profile *profile = builder->profile;
     g_autofree u64 *weights = weigh_stacks_with_callees(builder);
-    /* In a recording, many small stacks can make one large node. */
+    double share = builder->options->min_share;
+    /* The margin leaves it to the caller to decide on a node that is just at the limit. */
     double least =
-        profile->is_aggregate ? 0.99 * builder->options->min_share * (double)weights[0] : 0;
+        profile->is_aggregate && has_only_names(profile) ? 0.99 * share * (double)weights[0] : 0;
     for (u32 id = 1; id < profile->stacks.count; id++) {
         const struct stack *stack = profile_stack(profile, id);
         u32 path = builder->path_of_stack[stack->caller];
@@ -225,16 +238,19 @@ static u32 add_node(struct builder *builder, struct node_key key)
 
 static bool weighs_by_value(const struct builder *builder)
 {
-    enum weighing weighing = builder->options->weighing;
+    const GArray *samples = builder->samples;
     bool is_aggregate = builder->profile->is_aggregate;
-    if (is_aggregate && builder->samples->len && !sample_at(builder, 0)->count)
+    if (!samples->len)
+        return false;
+    if (is_aggregate && !sample_at(builder, 0)->count) /* its values are all that it has */
         return true;
-    for (guint i = 1; weighing == WEIGH_AUTOMATICALLY && i < builder->samples->len; i++)
+    if (builder->options->weighing != WEIGH_AUTOMATICALLY)
+        return builder->options->weighing == WEIGH_VALUE;
+    for (guint i = 0; i < samples->len; i++)
         if (sample_at(builder, i)->weight != sample_at(builder, 0)->weight ||
             (is_aggregate && sample_at(builder, i)->count > 1))
             return true;
-    return weighing == WEIGH_VALUE || (weighing == WEIGH_AUTOMATICALLY && is_aggregate &&
-                                       builder->samples->len && sample_at(builder, 0)->count > 1);
+    return false;
 }
 
 /* A wait is measured and not sampled, so it counts as the samples that would have covered it. */
@@ -253,7 +269,7 @@ static u64 typical_weight(const struct builder *builder)
 static void add_samples(struct builder *builder, struct calltree *tree)
 {
     const struct profile *profile = builder->profile;
-    bool by_value = weighs_by_value(builder) && builder->samples->len;
+    bool by_value = weighs_by_value(builder);
     tree->unit =
         by_value
             ? profile_string(profile, profile_event(profile, sample_at(builder, 0)->event)->unit)
