@@ -6,7 +6,8 @@ from pathlib import Path
 
 from harness import MAIN, RECORDING, WICK, needs_root, output_of, record
 from selenium.webdriver import Keys
-from viewer import MS, PARSE, ROW, Frame, Page, Recorder, write_folded, write_known_profile
+from viewer import MS, PARSE, ROW, Frame, Page, Recorder
+from viewer import write_folded, write_known_profile, write_pprof_of_many_lines
 
 
 def test_shares_agree_with_folded_text(browser, recording):
@@ -66,6 +67,12 @@ def test_folded_text_has_no_times(browser):
     page = Page(browser, folded, "--flamechart")
     assert [page.name_at(share, 3) for share in (0.1, 0.2, 0.7, 0.8)] == ["b", "a", "a", "b"]
     assert "in the order of the input" in page.text("#untimed")
+
+
+def test_pprof_has_its_own_unit(browser):
+    page = Page(browser, write_pprof_of_many_lines(), "--flamechart")
+    assert page.text("#amount") == "100 ms"
+    assert page.name_at(0.95, 3) == "spread"
 
 
 def test_short_names(browser):

@@ -48,7 +48,8 @@ export function formatShare(part: number, whole: number): string {
 
 /** What weights are weights of. */
 export function measureOf(event: number): string {
-  return facts.isAggregate ? SAMPLES : isTime(event) ? "time" : facts.events[event].unit;
+  const unit = (facts.isAggregate && facts.countName) || facts.events[event].unit;
+  return isTime(event) ? "time" : unit || SAMPLES;
 }
 
 /** A weight for a column, where only a time needs its unit. */

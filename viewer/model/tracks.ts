@@ -17,8 +17,9 @@ export interface Track {
   longest: number;
 }
 
+/** Whether its weights are times. Those of an aggregate are whatever --countname says. */
 export function isTime(event: number): boolean {
-  return !facts.isAggregate && facts.events[event].unit === "nanoseconds";
+  return facts.events[event].unit === "nanoseconds" && !(facts.isAggregate && facts.countName);
 }
 
 function readTrack(first: number): Track {

@@ -56,12 +56,13 @@ static void put_summary(FILE *out, const struct profile *profile, const struct q
 static void put_facts(FILE *out, const struct profile *profile)
 {
     const struct facts *facts = &profile->facts;
-    struct span range = profile->range.end ? profile->range : (struct span){0, facts->duration};
+    /* An aggregate's axis is of weights, and the viewer works out its length. */
+    u64 duration = profile->is_aggregate ? 0 : facts->duration;
+    struct span range = profile->range.end ? profile->range : (struct span){0, duration};
     put_flag(out, "isAggregate", profile->is_aggregate);
     fprintf(out, "\"weightScale\":%llu,\"frequency\":%llu,\"damagedBytes\":%llu,",
             profile->weight_scale, facts->frequency, profile->damaged_bytes);
-    fprintf(out, "\"range\":[%llu,%llu],\n\"events\":[", range.start,
-            MIN(range.end, facts->duration));
+    fprintf(out, "\"range\":[%llu,%llu],\n\"events\":[", range.start, range.end);
     for (u32 id = 0; id < profile->events.count; id++) {
         fputs(id ? ",{" : "{", out);
         put_text(out, "name", profile_string(profile, profile_event(profile, id)->name));

@@ -104,6 +104,8 @@ static void add_samples(struct page_tables *tables)
                 add_thread(tables, profile_thread(profile, sample->thread));
         sample->thread = thread_ids[sample->thread];
         sample->stack = stack_ids[sample->stack];
+        if (profile->is_aggregate) /* its count must not pass for a time */
+            sample->time = 0;
     }
     /* The sort is stable, so samples without times keep their order. */
     g_array_sort_with_data(tables->samples, compare_samples, tables->threads.keys);
