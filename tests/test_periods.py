@@ -72,6 +72,17 @@ def test_files_of_different_kinds_merge():
     assert merged([RECORDING, "pprof"]).stacks == once + once
 
 
+def test_merging_takes_time_in_proportion_to_the_files():
+    Path("a").write_text("".join(f"main;call{line % 10} 1\n" for line in range(1000)))
+
+    def cpu_time(count):
+        before = os.times().children_user
+        assert f"{count * 1000:,}" in output_of(WICK, "info", *["a"] * count)
+        return os.times().children_user - before
+
+    assert cpu_time(2000) < 24 * cpu_time(250) + 0.5
+
+
 def test_all_samples_arrive_with_labels_tenant_and_credentials(busy):
     options = ["--label=service_name=shop", "--label=zone=a=b", "--tenant=team", "--rotate=0.5"]
     busy[2] += "; env > seen"

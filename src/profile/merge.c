@@ -111,6 +111,12 @@ void merger_add(struct merger *merger, struct sample sample, s64 time_shift)
     g_array_append_val(merger->into->samples, sample);
 }
 
+static void copy_notes(struct profile *into, const struct profile *from)
+{
+    for (guint i = 0; i < from->notes->len; i++)
+        profile_add_note(into, profile_string(from, g_array_index(from->notes, u32, i)));
+}
+
 bool merger_update_names(struct merger *merger)
 {
     const struct profile *from = merger->from;
@@ -121,8 +127,7 @@ bool merger_update_names(struct merger *merger)
             profile_name_location(into, known(merger, MAPPED_LOCATIONS, naming.location),
                                   copy_frame(merger, naming.frame));
     }
-    for (guint i = 0; i < from->notes->len; i++)
-        profile_add_note(into, profile_string(from, g_array_index(from->notes, u32, i)));
+    copy_notes(into, from);
     for (u32 id = 1; id < into->locations.count; id++)
         if (!profile_frame_of(into, id))
             return false;
@@ -148,7 +153,7 @@ static void add_profile(struct profile *into, const struct profile *from)
         sample.weight *= into->weight_scale / from->weight_scale;
         merger_add(merger, sample, into->is_aggregate ? 0 : (s64)shift);
     }
-    merger_update_names(merger);
+    copy_notes(into, from);
     facts->duration = MAX(facts->duration, shift + more->duration);
     facts->cpu_time += more->cpu_time;
     facts->lost += more->lost;
@@ -186,6 +191,10 @@ static bool is_cpu_time(const char *event)
 
 static void set_only_event(struct profile *profile, const char *name, const char *unit)
 {
+    const struct event *event = profile_main_event(profile);
+    if (profile->events.count == 2 && g_str_equal(profile_string(profile, event->name), name) &&
+        g_str_equal(profile_string(profile, event->unit), unit))
+        return;
     for (guint i = 0; i < profile->samples->len; i++) {
         struct sample *sample = &g_array_index(profile->samples, struct sample, i);
         if (!g_str_equal(unit,
@@ -200,7 +209,7 @@ static void set_only_event(struct profile *profile, const char *name, const char
 
 static bool has_one_event(const struct profile *profile)
 {
-    for (guint i = 1; i < profile->samples->len; i++)
+    for (guint i = 1; profile->events.count > 2 && i < profile->samples->len; i++)
         if (profile_sample(profile, i)->event != profile_sample(profile, 0)->event)
             return false;
     return true;
@@ -223,14 +232,16 @@ bool profiles_reconcile(struct profile *one, struct profile *other)
     return true;
 }
 
+/* There can be thousands, so the samples merged so far must not be read again for each. */
 struct profile *profiles_merge(GPtrArray *profiles)
 {
     g_ptr_array_sort(profiles, compare_starts);
     struct profile *into = g_ptr_array_steal_index(profiles, 0);
+    bool has_many_events = false;
     for (; profiles->len; g_ptr_array_remove_index(profiles, 0)) {
         struct profile *from = profiles->pdata[0];
-        if (from->samples->len && into->samples->len)
-            profiles_reconcile(into, from);
+        if (from->samples->len && into->samples->len && !has_many_events)
+            has_many_events = !profiles_reconcile(into, from);
         if (from->is_aggregate != into->is_aggregate) {
             forget_times(from);
             forget_times(into);
