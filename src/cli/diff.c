@@ -56,13 +56,12 @@ static struct profile *load(struct input *input, const char *path, GError **erro
 static struct calltree *make_tree(struct profile *profile, const struct profile *other,
                                   const struct request *request)
 {
+    bool is_other_of_samples = other->is_aggregate && !profile_guess_quantum(other);
+    bool is_other_text =
+        other->is_aggregate && other->threads.count == 1 && !profile_sample(other, 0)->count;
     struct calltree_options options = {
-        .weighing =
-            other->is_aggregate && !profile_guess_quantum(other) ? WEIGH_SAMPLES : WEIGH_VALUE,
-        .thread_label = other->is_aggregate && other->threads.count == 1 &&
-                                !profile->is_aggregate && !profile_sample(other, 0)->count
-                            ? LABEL_NAME
-                            : LABEL_NONE,
+        .weighing = is_other_of_samples ? WEIGH_SAMPLES : WEIGH_VALUE,
+        .thread_label = is_other_text && !profile->is_aggregate ? LABEL_NAME : LABEL_NONE,
         .is_reversed = request->picture.is_reversed};
     return calltree_new(profile, &options);
 }
@@ -115,38 +114,24 @@ static bool check_growth(const struct difference *difference, double limit, GErr
     return true;
 }
 
-/* Folded stacks may have a count for each of two profiles. */
-static struct profile *take_column(const struct profile *both, const char *event, GError **error)
+/* NULL if there are no samples of this event. */
+static struct profile *take_column(const struct profile *both, const char *event)
 {
     owned(profile) column = profile_new();
     owned(merger) merger = merger_new(column, both);
     column->is_aggregate = column->hides_cuts = true;
     column->weight_scale = both->weight_scale;
-    for (guint i = 0; both->is_aggregate && i < both->samples->len; i++)
-        if (g_str_equal(
-                profile_string(both, profile_event(both, profile_sample(both, i)->event)->name),
-                event))
-            merger_add(merger, *profile_sample(both, i), 0);
-    return column->samples->len ||
-                   fail(error, "it takes two files, unless one has folded stacks with two counts")
-               ? g_steal_pointer(&column)
-               : NULL;
+    for (guint i = 0; i < both->samples->len; i++) {
+        const struct sample *sample = profile_sample(both, i);
+        if (g_str_equal(profile_string(both, profile_event(both, sample->event)->name), event))
+            merger_add(merger, *sample, 0);
+    }
+    return column->samples->len ? g_steal_pointer(&column) : NULL;
 }
 
-static bool compare(struct input *input, const struct request *request, char **words,
-                    GError **error)
+static bool compare(struct profile *first, struct profile *second, char **paths,
+                    const struct request *request, GError **error)
 {
-    bool has_both = input->keeps_events = !words[1];
-    char *paths[] = {has_both ? "before" : words[0], has_both ? "after" : words[1]};
-    owned(profile) both = has_both ? load(input, words[0], error) : NULL;
-    owned(profile) first = *error ? NULL
-                           : both ? take_column(both, paths[0], error)
-                                  : load(input, paths[0], error);
-    owned(profile) second = *error ? NULL
-                            : both ? take_column(both, paths[1], error)
-                                   : load(input, paths[1], error);
-    if (!first || !second)
-        return false;
     if (!first->is_aggregate && !second->is_aggregate && !profiles_reconcile(first, second))
         return fail(error, "%s is of %s and %s is of %s, which cannot be compared", paths[0],
                     event_of(first), paths[1], event_of(second));
@@ -157,6 +142,30 @@ static bool compare(struct input *input, const struct request *request, char **w
     owned(difference) difference = difference_new(before, after, request->is_absolute);
     return write_difference(difference, request, paths, error) &&
            (request->limit == NO_LIMIT || check_growth(difference, request->limit, error));
+}
+
+static bool compare_files(struct input *input, char **paths, const struct request *request,
+                          GError **error)
+{
+    owned(profile) first = load(input, paths[0], error);
+    owned(profile) second = first ? load(input, paths[1], error) : NULL;
+    return second && compare(first, second, paths, request, error);
+}
+
+/* Folded stacks may have a count for each of two profiles. */
+static bool compare_columns(struct input *input, char **paths, const struct request *request,
+                            GError **error)
+{
+    input->keeps_events = true;
+    owned(profile) both = load(input, paths[0], error);
+    if (!both)
+        return false;
+    char *events[] = {"before", "after"};
+    owned(profile) first = both->is_aggregate ? take_column(both, events[0]) : NULL;
+    owned(profile) second = first ? take_column(both, events[1]) : NULL;
+    if (!second)
+        return fail(error, "it takes two files, unless one has folded stacks with two counts");
+    return compare(first, second, events, request, error);
 }
 
 static int run(char **argv)
@@ -181,8 +190,10 @@ static int run(char **argv)
                    &error) ||
         !check_request(&request, &operands, &error) || !filters_finish(&input.filters, &error))
         return cli_misused(&diff_command, error);
-    return compare(&input, &request, operands.words, &error) ? EXIT_SUCCESS
-                                                             : cli_fail(error, STATUS_FAILURE);
+    char **paths = operands.words;
+    return (paths[1] ? compare_files : compare_columns)(&input, paths, &request, &error)
+               ? EXIT_SUCCESS
+               : cli_fail(error, STATUS_FAILURE);
 }
 
 const struct cli_command diff_command = {

@@ -49,15 +49,16 @@ static bool export(const struct input *input, enum format format, const char *pa
     if (!output)
         return false;
     FILE *out = output_stream(output);
-    struct calltree_options in_time = {WEIGH_VALUE, .keeps_leaves = true};
-    owned(calltree) tree =
-        format == FORMAT_PPROF
-            ? NULL
-            : calltree_new(profile, format == FORMAT_FOLDED ? folding : &in_time);
-    if (format == FORMAT_PPROF)
+    if (format == FORMAT_PPROF) {
         write_pprof(out, profile);
-    else
-        (format == FORMAT_FOLDED ? folded_write : timelines[format])(out, tree);
+    } else if (format == FORMAT_FOLDED) {
+        owned(calltree) tree = calltree_new(profile, folding);
+        folded_write(out, tree);
+    } else {
+        owned(calltree) tree =
+            calltree_new(profile, &(struct calltree_options){WEIGH_VALUE, .keeps_leaves = true});
+        timelines[format](out, tree);
+    }
     return output_finish(output, error);
 }
 

@@ -75,23 +75,30 @@ static void complete(const struct input *input, const char *name, struct profile
         cli_say("%s", profile_string(profile, g_array_index(profile->notes, u32, i)));
 }
 
+/* Of several events, takes the favourite or else the first, and says so. */
+static const char *choose_event(const struct profile *profile, const char *favourite)
+{
+    const char *chosen = NULL;
+    for (u32 id = 1; id < profile->events.count; id++) {
+        const char *name = profile_string(profile, profile_event(profile, id)->name);
+        if (!chosen || g_strcmp0(name, favourite) == 0)
+            chosen = name;
+    }
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (u32 id = 1; id < profile->events.count; id++) {
+        const char *name = profile_string(profile, profile_event(profile, id)->name);
+        if (!g_str_equal(name, chosen))
+            g_string_append_printf(others, "%s%s", others->len ? ", " : "", name);
+    }
+    cli_say("showing the event %s; --event can also choose %s", chosen, others->str);
+    return chosen;
+}
+
 bool input_filter(const struct input *input, struct profile *profile, GError **error)
 {
     struct filter filter = input->filters.filter;
-    if (!filter.event && !input->keeps_events && profile->events.count > 2) {
-        filter.event = (char *)profile_string(profile, profile_event(profile, 1)->name);
-        for (u32 id = 2; id < profile->events.count; id++)
-            if (g_strcmp0(profile_string(profile, profile_event(profile, id)->name),
-                          input->favourite_event) == 0)
-                filter.event = (char *)input->favourite_event;
-        g_autoptr(GString) others = g_string_new(NULL);
-        for (u32 id = 1; id < profile->events.count; id++) {
-            const char *name = profile_string(profile, profile_event(profile, id)->name);
-            if (!g_str_equal(name, filter.event))
-                g_string_append_printf(others, "%s%s", others->len ? ", " : "", name);
-        }
-        cli_say("showing the event %s; --event can also choose %s", filter.event, others->str);
-    }
+    if (!filter.event && !input->keeps_events && profile->events.count > 2)
+        filter.event = (char *)choose_event(profile, input->favourite_event);
     if (!filter_check(&filter, profile, error))
         return false;
     guint before = profile->samples->len;
@@ -116,8 +123,10 @@ static struct profile *load_one(const struct input *input, const char *path, GEr
     }
     struct profile *profile =
         import_any(fd, &(struct debug_options){input->debug_directories}, error);
-    profile ? complete(input, name_of(path), profile)
-            : g_prefix_error(error, "%s: ", name_of(path));
+    if (profile)
+        complete(input, name_of(path), profile);
+    else
+        g_prefix_error(error, "%s: ", name_of(path));
     return profile;
 }
 
@@ -134,7 +143,7 @@ struct profile *input_load(const struct input *input, GError **error)
     owned(profile) profile = profiles_merge(profiles);
     if (input_filter(input, profile, error))
         return g_steal_pointer(&profile);
-    if (*paths && !paths[1])
+    if (!paths[1])
         g_prefix_error(error, "%s: ", name_of(*paths));
     return NULL;
 }

@@ -36,9 +36,9 @@ static bool check_request(struct request *request, GError **error)
         return false;
     /* A tree can have threads or processes at its top. */
     bool is_grouped = grouping && !(request->as_tree && grouping >= BY_THREAD);
-    return request->as_tree + !!request->callers + !!request->source + !!request->assembly +
-                   is_grouped <=
-               1 ||
+    int views = request->as_tree + is_grouped + !!request->callers + !!request->source +
+                !!request->assembly;
+    return views <= 1 ||
            fail(error, "give only one of --tree, --callers, --source, --asm and --by, or --tree "
                        "with --by thread or process");
 }
@@ -64,7 +64,7 @@ static bool write_report(FILE *out, struct profile *profile, const struct input 
     if (request->source)
         return source_write(out, profile, request->source, options, error);
     if (request->grouping && profile->is_aggregate && profile->threads.count == 1 &&
-        !profile_module(profile, 1)->path)
+        (profile->modules.count == 1 || !profile_module(profile, 1)->path))
         return fail(error, "--by %s needs a recording: this file has only names", request->by);
 
     owned(quality) quality = quality_of(profile);

@@ -60,13 +60,13 @@ bool filter_check(const struct filter *filter, const struct profile *profile, GE
 static bool is_chosen(char **choices, u32 id, const char *name)
 {
     g_autofree char *number = g_strdup_printf("%u", id);
-    for (char **choice = choices; choice && *choice; choice++) {
+    for (char **choice = choices; *choice; choice++) {
         g_auto(GStrv) parts = g_strsplit(*choice, ",", -1);
         for (char **part = parts; *part; part++)
             if (g_str_equal(*part, number) || glob_matches(*part, name))
                 return true;
     }
-    return !choices;
+    return false;
 }
 
 static bool *choose_threads(const struct filter *filter, const struct profile *profile)

@@ -132,8 +132,10 @@ static void put_instruction(struct listing *listing, const struct line *row, str
         fprintf(out, "%*s  ", 2 * PERCENT_WIDTH - 2, row->self ? format_count(row->self).text : "");
     for (int column = 0; !listing->has_counts && column < 2; column++) {
         u64 weight = column ? row->total : row->self;
-        weight ? report_put_percent(out, weight, listing->whole, listing->options)
-               : (void)fprintf(out, "%*s", PERCENT_WIDTH, "");
+        if (weight)
+            report_put_percent(out, weight, listing->whole, listing->options);
+        else
+            fprintf(out, "%*s", PERCENT_WIDTH, "");
     }
     size_t used =
         2UL * PERCENT_WIDTH + (size_t)fprintf(out, "%*llx  ", ADDRESS_WIDTH - 2, row->address);

@@ -109,9 +109,12 @@ void changes_write(FILE *out, const struct difference *difference,
         struct changed_node *function = &g_array_index(functions, struct changed_node, i);
         bool is_real = !is_noise(difference, function);
         changed += is_real;
-        if (is_large(difference, function, options))
-            is_real ? put_row(out, difference, function, options)
-                    : g_ptr_array_add(noise, function);
+        if (!is_large(difference, function, options))
+            continue;
+        if (is_real)
+            put_row(out, difference, function, options);
+        else
+            g_ptr_array_add(noise, function);
     }
     if (!changed)
         report_put_line(out, "No function has changed by more than sampling noise.", options);

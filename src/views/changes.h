@@ -4,7 +4,7 @@
 #include "profile/difference.h"
 #include "views/report.h"
 
-/* New strings: what is compared, and as in "12.00% to 30.50%, +18.50 points". */
+/* New strings: what is compared, and as in "12.00% to 30.50%, +18.50%". */
 char *changes_headline(const struct difference *difference);
 char *changes_describe(const struct difference *difference, struct change_of_weight change);
 

@@ -50,6 +50,19 @@ static void close_from(struct chart *chart, u32 depth)
     }
 }
 
+/* The least depth at which the leaf's stack leaves the boxes that are open. */
+static u32 find_fork(const struct chart *chart, u32 leaf)
+{
+    const struct node *nodes = chart->nodes;
+    for (u32 node = leaf;; node = nodes[node].parent) {
+        u32 depth = nodes[node].depth;
+        if (depth < chart->depth && chart->open[depth].node == node)
+            return depth + 1;
+        if (!node)
+            return chart->first_depth;
+    }
+}
+
 static void add_stretch(struct chart *chart, struct stretch stretch, u64 gap_max)
 {
     const struct node *nodes = chart->nodes;
@@ -58,18 +71,11 @@ static void add_stretch(struct chart *chart, struct stretch stretch, u64 gap_max
     else if (chart->depth > chart->first_depth)
         chart->end = stretch.span.start;
 
-    u32 shared = stretch.leaf;
-    while (nodes[shared].depth >= chart->first_depth && shared &&
-           !(nodes[shared].depth < chart->depth && chart->open[nodes[shared].depth].node == shared))
-        shared = nodes[shared].parent;
-    u32 kept = shared || chart->depth ? MAX(nodes[shared].depth + 1, chart->first_depth) : 0;
-    close_from(chart, kept);
-    for (u32 node = stretch.leaf; nodes[node].depth >= kept; node = nodes[node].parent) {
-        chart->open[nodes[node].depth] = (struct open_box){node, stretch.span.start};
-        if (!node)
-            break;
-    }
+    u32 fork = find_fork(chart, stretch.leaf);
+    close_from(chart, fork);
     chart->depth = nodes[stretch.leaf].depth + 1;
+    for (u32 depth = chart->depth, node = stretch.leaf; depth > fork; node = nodes[node].parent)
+        chart->open[--depth] = (struct open_box){node, stretch.span.start};
     chart->end = stretch.span.end;
 }
 
