@@ -66,10 +66,13 @@ export const INITIAL: State = {
 
 type Value = State[keyof State];
 
+/** toPrecision() is slow, and a zoom can be thousands of integers. */
+function rounded(number: number): number {
+  return Number.isInteger(number) ? number : Number(number.toPrecision(13));
+}
+
 function spell(value: Value): string {
-  return typeof value === "object"
-    ? value.map((number) => Number(number.toPrecision(13))).join("_")
-    : String(value);
+  return typeof value === "object" ? value.map(rounded).join("_") : String(value);
 }
 
 function parse(text: string, like: Value): Value {
@@ -88,8 +91,8 @@ function parse(text: string, like: Value): Value {
 const KEYS = Object.keys(INITIAL) as (keyof State)[];
 
 function toFragment(state: State): string {
-  const changed = KEYS.filter((key) => spell(state[key]) !== spell(INITIAL[key]));
-  return `#${new URLSearchParams(changed.map((key) => [key, spell(state[key])]))}`;
+  const spelled = KEYS.map((key) => [key, spell(state[key])] as [keyof State, string]);
+  return `#${new URLSearchParams(spelled.filter(([key, text]) => text !== spell(INITIAL[key])))}`;
 }
 
 const isFunction = (fn: number): boolean => fn > 0 && fn in functions.name;

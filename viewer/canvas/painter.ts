@@ -61,6 +61,7 @@ export class Painter<Item> {
   readonly firstRow: number;
   readonly lastRow: number;
   private readonly rows: Box<Item>[][];
+  private readonly wide: Box<Item>[] = [];
   private readonly image: ImageData;
   private readonly pixels: Int32Array;
   private readonly matches: Uint8Array | undefined;
@@ -123,11 +124,16 @@ export class Painter<Item> {
     const tone = matches?.[fn] === 0 ? Tone.Muted : isPale && !matches ? Tone.Pale : Tone.Plain;
     const pixel = this.palette.pixel(kindOf(site), tone, (2 * fn) % SHADES);
     const line = (row - this.firstRow) * this.image.width;
-    const gap = end - start >= WIDE * ratio && to < this.width ? 1 : 0;
+    const isWide = end - start >= WIDE * ratio;
+    const gap = isWide && to < this.width ? 1 : 0;
     for (let x = start; x < end - gap; x++) {
       pixels[line + x] = pixel;
     }
-    this.boxesIn(row).push({ row, left: start / ratio, right: end / ratio, site, tone, item });
+    const box = { row, left: start / ratio, right: end / ratio, site, tone, item };
+    this.boxesIn(row).push(box);
+    if (isWide) {
+      this.wide.push(box);
+    }
   }
 
   /** Puts the boxes on the canvas. */
@@ -145,9 +151,8 @@ export class Painter<Item> {
       }
     });
 
-    const wide = this.rows.flatMap((boxes) => boxes.filter((box) => widthOf(box) >= WIDE));
-    this.drawMarks(wide);
-    const labelled = wide.filter((box) => widthOf(box) >= LABELLED);
+    this.drawMarks(this.wide);
+    const labelled = this.wide.filter((box) => widthOf(box) >= LABELLED);
     for (const isInlined of [1, 0]) {
       context.font = isInlined ? `italic ${FONT}` : FONT;
       this.drawLabels(labelled.filter((box) => sites.isInlined[box.site] === isInlined));

@@ -11,10 +11,22 @@ import { type Track, tracks } from "./tracks";
 const PERIOD = 1e9 / (facts.frequency || 1000);
 /** Timers jitter, and a thread that wakes runs for up to a period before it is seen. */
 export const LEAST_GAP = 1.25 * PERIOD;
+/** How many samples have one entry in `leastShared`. */
+const BLOCK = 32;
+
+/** The least of `limit` and the values from `first` to just before `end`. */
+function leastIn(values: Int32Array, first: number, end: number, limit: number): number {
+  for (let i = first; i < end; i++) {
+    limit = Math.min(limit, values[i]);
+  }
+  return limit;
+}
 
 export class Runs {
   /** How many frames each sample shares with the one before. */
   private readonly shared = new Int32Array(samples.time.length);
+  /** The least of those for each block of samples. */
+  private readonly leastShared = new Int32Array(Math.floor(samples.time.length / BLOCK));
   /** When each sample ends, which is no later than the next one starts. */
   readonly until = new Float64Array(samples.time.length);
   /** For each call, an ancestor far enough up that any other is a logarithm of steps away. */
@@ -29,6 +41,9 @@ export class Runs {
       jump[call] = depth[near] - depth[far] === depth[far] - depth[jump[far]] ? jump[far] : near;
     }
     tracks.forEach((track) => this.join(track));
+    for (let block = 0; block < this.leastShared.length; block++) {
+      this.leastShared[block] = leastIn(this.shared, block * BLOCK, (block + 1) * BLOCK, count);
+    }
   }
 
   private join({ first, end, hasLengths }: Track): void {
@@ -73,11 +88,14 @@ export class Runs {
 
   /** How many of `depth` frames last through the samples from `first` to just before `end`. */
   keptThrough(first: number, end: number, depth: number): number {
-    const { shared } = this;
-    for (let i = first; i < end; i++) {
-      depth = Math.min(depth, shared[i]);
+    const firstBlock = Math.ceil(first / BLOCK);
+    const endBlock = Math.floor(end / BLOCK);
+    if (firstBlock >= endBlock) {
+      return leastIn(this.shared, first, end, depth);
     }
-    return depth;
+    depth = leastIn(this.shared, first, firstBlock * BLOCK, depth);
+    depth = leastIn(this.leastShared, firstBlock, endBlock, depth);
+    return leastIn(this.shared, endBlock * BLOCK, end, depth);
   }
 
   /** The first and last samples of the run that this sample has at this depth. */

@@ -27,6 +27,7 @@ const throughOf = remember(callsThrough);
 const rootOf = remember((tree: WeighedCalls, isBottomUp: boolean) =>
   isBottomUp ? BottomUp.root(tree) : new TopDown(tree),
 );
+const zoomedOf = remember((root: Flame, zoom: readonly number[]) => root.follow(zoom), 1);
 const functionsOf = remember(tallyFunctions);
 const matchesOf = remember((search: string) => {
   try {
@@ -90,7 +91,7 @@ export class Selection {
   }
 
   get zoomed(): Flame {
-    return this.root.follow(this.state.zoom);
+    return zoomedOf(this.root, this.state.zoom);
   }
 
   get runs(): Runs {
