@@ -150,8 +150,9 @@ def test_chart_breaks_a_box_for_a_sample_that_is_narrower_than_a_pixel(browser):
     recorder = Recorder()
     usual, rare = (recorder.stack([Frame("main"), Frame(name)]) for name in ("usual", "rare"))
     thread, event = recorder.thread(1, 1, "one", "one"), recorder.event("cpu")
-    for time in [*range(10_000), *range(15_000, 20_000)]:
-        recorder.sample(time * MS, MS, rare if time == 4000 else usual, thread, event)
+    period = MS // 8
+    for tick in [*range(80_000), *range(120_000, 160_000)]:
+        recorder.sample(tick * period, period, rare if tick == 32_001 else usual, thread, event)
     recorder.write("long.wick", "long", 20_000 * MS)
 
     page = Page(browser, "long.wick", "--chart")

@@ -72,6 +72,7 @@ def test_files_of_different_kinds_merge():
     assert merged([RECORDING, "pprof"]).stacks == once + once
 
 
+@pytest.mark.needs_plain_build
 def test_merging_takes_time_in_proportion_to_the_files():
     Path("a").write_text("".join(f"main;call{line % 10} 1\n" for line in range(1000)))
 

@@ -143,7 +143,7 @@ struct profile *input_load(const struct input *input, GError **error)
     owned(profile) profile = profiles_merge(profiles);
     if (input_filter(input, profile, error))
         return g_steal_pointer(&profile);
-    if (!paths[1])
+    if (*paths && !paths[1])
         g_prefix_error(error, "%s: ", name_of(*paths));
     return NULL;
 }
