@@ -200,6 +200,7 @@ static struct go_table *read_module(const struct object *object, const u64 *modu
     u32 header[4];
     u64 size = last[0] + last[1] - start;
     if (slices[0] - start - 1 > HEADER_MAX || size > TABLE_MAX ||
+        size > (u64)object_status(object)->st_size ||
         object_read(object, start, header, sizeof header) != sizeof header ||
         (header[0] != MAGIC_OF_1_18 && header[0] != MAGIC_OF_1_20))
         return NULL;

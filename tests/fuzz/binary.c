@@ -1,7 +1,7 @@
 /*
  * Damages a real program, and then walks, names and plans probes in it. FUZZ_PROGRAM is its path,
  * and FUZZ_SECTIONS a regular expression for the sections to damage. The input is a list of edits,
- * each of which also picks an address to look at.
+ * of which the first FUZZ_PLACES also pick an address to look at.
  */
 #include "process/binary.h"
 
@@ -13,7 +13,7 @@
 
 enum {
     DEPTH = 32,
-    PLACES_MAX = 48,
+    STACK_WORDS = 256,
     STACK = 1 << 30,
 };
 
@@ -26,10 +26,19 @@ static char *image;
 static size_t image_size;
 static GArray *sections; /* spans of the file */
 static struct span code;
+static size_t places_max;
+static u64 stack[256 * STACK_WORDS];
+
+/* See meson.build. */
+void ignore_comparison(void);
+__attribute__((no_sanitize("coverage"))) void ignore_comparison(void)
+{
+}
 
 static void load_program(void)
 {
     const char *path = g_getenv("FUZZ_PROGRAM");
+    places_max = strtoul(g_getenv("FUZZ_PLACES"), NULL, 10);
     g_file_get_contents(path, &image, &image_size, NULL);
     owned(object) object = object_open_path(path);
     g_autoptr(Elf) elf = object_begin_elf(object);
@@ -53,18 +62,24 @@ static const struct site *resolve(void *context, u64 frame)
     return span_has(code, at.pc) ? code_site(context, at) : NULL;
 }
 
-/* Its stack is of addresses in the code and in itself. */
-static void walk_from(const struct binary *binary, u64 address, GRand *random)
+/* Addresses in the code and in itself. */
+static void fill_stack(void)
 {
-    u64 words[256];
-    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        words[i] = g_rand_int(random) % 4
+    g_autoptr(GRand) random = g_rand_new_with_seed(0);
+    for (size_t i = 0; i < G_N_ELEMENTS(stack); i++)
+        stack[i] = g_rand_int(random) % 4
                        ? code.start + g_rand_int(random) % (code.end - code.start)
-                       : STACK + g_rand_int(random) % 256 * 8;
-    struct stack_piece piece = {STACK, {(const u8 *)words, sizeof words}};
+                       : STACK + g_rand_int(random) % STACK_WORDS * sizeof *stack;
+}
+
+/* `choice` picks the part of the stack, and where the registers point in it. */
+static void walk_from(const struct binary *binary, u64 address, u32 choice)
+{
+    const u64 *words = stack + choice % (G_N_ELEMENTS(stack) - STACK_WORDS);
+    struct stack_piece piece = {STACK, {(const u8 *)words, STACK_WORDS * sizeof *words}};
     struct snapshot snapshot = {.registers.known = REGS_ALL, .stack = {&piece, 1}};
     for (size_t reg = 0; reg < REG_COUNT; reg++)
-        snapshot.registers.value[reg] = STACK + g_rand_int(random) % 64 * 8;
+        snapshot.registers.value[reg] = STACK + (choice >> reg) % 64 * sizeof *words;
     snapshot.registers.value[REG_PC] = address;
     struct walk_frame frames[DEPTH];
     walk_snapshot(&(struct walk){resolve, .context = binary->code, DEPTH, .frames = frames},
@@ -81,10 +96,9 @@ static void look_into(struct binary *binary, const struct edit *edits, size_t co
     owned(symbolizer) symbolizer = symbolizer_new(&binary->sources, binary->notes);
     owned(catalog) catalog = catalog_new(binary);
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct source_frame));
-    g_autoptr(GRand) random = g_rand_new_with_seed((u32)count);
-    for (size_t i = 0; i < MIN(count, PLACES_MAX); i++) {
+    for (size_t i = 0; i < MIN(count, places_max); i++) {
         u64 address = code.start + edits[i].offset % (code.end - code.start);
-        walk_from(binary, address, random);
+        walk_from(binary, address, edits[i].offset);
         symbolizer_describe(symbolizer, address, frames);
         struct routine function = catalog_at(catalog, address);
         if (function.span.start < function.span.end && i % 8 == 0)
@@ -97,8 +111,10 @@ static void look_into(struct binary *binary, const struct edit *edits, size_t co
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-    if (!image)
+    if (!image) {
         load_program();
+        fill_stack();
+    }
     const struct edit *edits = (const struct edit *)data;
     size_t count = size / sizeof *edits;
     g_autofree u8 *damaged = g_memdup2(image, image_size);

@@ -18,10 +18,11 @@ from harness import PROGRAMS, RECORDING, ROOT, WICK, output_of  # noqa: E402
 from test_stack_text import BPFTRACE, DTRACE, PERF  # noqa: E402
 
 BUILD = ROOT / "build" / "fuzz"
+HERE = ROOT / "tests" / "fuzz"
 
 
 def compiled(*command):
-    output_of(*command, cwd=BUILD, env={**os.environ, "GOCACHE": str(BUILD / "go-cache")})
+    output_of(*command, cwd=BUILD)
     return BUILD / command[command.index("-o") + 1]
 
 
@@ -29,8 +30,24 @@ def cpp(name):
     return compiled("g++", "-O2", "-g", PROGRAMS / "inlines.cpp", "-o", name)
 
 
-def go():
-    return compiled("go", "build", "-ldflags=-s -w", "-o", "go", PROGRAMS / "gopher.go")
+def tiny_cpp():
+    flags = ["-O2", "-g1", "-nostartfiles", "-Wl,-z,noseparate-code"]
+    return compiled("g++", *flags, HERE / "tiny.cpp", "-o", "elf")
+
+
+def tiny_go():
+    source = HERE / "tiny_go"
+    headers = Path(output_of("go", "env", "GOROOT").strip()) / "pkg" / "include"
+    for step in (
+        ["compile", "-p", "runtime", "-pack", "-o", "runtime.a", source / "runtime.go"],
+        ["asm", "-p", "routines", "-I", headers, "-o", "routines.o", source / "runtime.s"],
+        ["pack", "r", "runtime.a", "routines.o"],
+        ["compile", "-p", "main", "-symabis", source / "symabis", "-o", "go.o", source / "main.go"],
+    ):
+        output_of("go", "tool", *step, cwd=BUILD)
+    # Code without a table is searched backwards, so little should lie below it.
+    flags = [*"-s -w -E _entry -T 0x1000 -B 0x1234".split(), "-importcfg", source / "importcfg"]
+    return compiled("go", "tool", "link", *flags, "-o", "go", "go.o")
 
 
 def haskell(name, *flags):
@@ -80,16 +97,23 @@ def file(fuzzer, seeds):
     return lambda: (fuzzer, list(seeds()), {})
 
 
-def damage(program, sections):
-    edits = [random.Random(size).randbytes(6 * size) for size in (1, 4, 16, 48, 200)]
-    return lambda: ("binary", edits, {"FUZZ_PROGRAM": str(program()), "FUZZ_SECTIONS": sections})
+def damage(program, sections, is_tiny=False):
+    """A large program takes long to open, so each input does much to it."""
+    sizes, places = ((1, 2, 4, 8), 1) if is_tiny else ((1, 4, 16, 48, 200), 48)
+    edits = [random.Random(size).randbytes(6 * size) for size in sizes]
+    settings = {"FUZZ_SECTIONS": sections, "FUZZ_PLACES": str(places)}
+    flags = []
+    if is_tiny:
+        settings["ASAN_OPTIONS"] = "quarantine_size_mb=2:malloc_context_size=4"
+        flags = [f"-max_len={len(edits[-1])}", "-entropic=0"]
+    return lambda: ("binary", edits, {"FUZZ_PROGRAM": str(program()), **settings}, *flags)
 
 
 TARGETS = {
     "cfi": file("cfi", frames_sections),
-    "elf": damage(lambda: cpp("elf"), "^(?!.debug)"),
+    "elf": damage(tiny_cpp, "^(?!.debug)", is_tiny=True),
     "dwarf": damage(lambda: cpp("dwarf"), "^.debug"),
-    "go": damage(go, "gopclntab"),
+    "go": damage(tiny_go, "gopclntab|noptrdata|rodata|text", is_tiny=True),
     "ghc": damage(lambda: haskell("ghc", "-dynamic"), "text|data|symtab|strtab|debug|eh_frame"),
     "jit": file("jit", jit_files),
     "description": file("description", lambda: [
@@ -105,12 +129,13 @@ TARGETS = {
 }
 
 
-def fuzz(target, seconds, fuzzer, seeds, settings):
+def fuzz(target, seconds, fuzzer, seeds, settings, *flags):
     folder = BUILD / f"{target}.runs"
     (folder / "corpus").mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(seeds):
         (folder / "corpus" / f"seed-{index}").write_bytes(seed)
-    command = [BUILD / "tests/fuzz" / fuzzer, f"-max_total_time={seconds}", "-timeout=20", "corpus"]
+    limits = [f"-max_total_time={seconds}", "-timeout=20"]
+    command = [BUILD / "tests/fuzz" / fuzzer, *limits, *flags, "corpus"]
     env = {**os.environ, "G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals", **settings}
     env["UBSAN_OPTIONS"] = "print_stacktrace=1"
     with open(folder / "log", "w") as log:
