@@ -106,6 +106,13 @@ def test_services_go_by_their_programs_and_no_file_is_left(busy):
     assert server.pushes[0].headers["Authorization"] == "Bearer t" and os.listdir() == []
 
 
+def test_credentials_for_this_machine_go_through_no_proxy(busy):
+    with Pyroscope() as server, Pyroscope() as proxy:
+        settings = {"http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+        push(server, "--", *busy, WICK_PUSH_TOKEN="t", **settings)
+    assert server.pushes and not proxy.attempts
+
+
 def test_it_backs_off_and_loses_nothing(busy):
     with Pyroscope(429, 503, 500) as server:
         result = push(server, "--", *busy)

@@ -49,6 +49,8 @@ static void configure(struct http *http, const struct http_options *options)
     http->easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     http->easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, check_cancelled);
     http->easy_setopt(curl, CURLOPT_XFERINFODATA, options->is_cancelled);
+    if (options->avoids_proxies)
+        http->easy_setopt(curl, CURLOPT_NOPROXY, "*");
     if (options->token) {
         http->easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         http->easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, options->token);

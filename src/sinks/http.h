@@ -10,6 +10,7 @@ struct http_options {
     const char *header;                  /* a further one, or NULL */
     const char *user, *password, *token; /* each may be NULL */
     const int *is_cancelled;             /* ends a transfer once it is set */
+    bool avoids_proxies;                 /* that the environment names */
 };
 
 struct http *http_new(const struct http_options *options, GError **error);

@@ -32,74 +32,95 @@ struct pusher {
 
     /* The thread's own. */
     GQueue requests;
+    size_t queued; /* the size of their bodies */
     u64 pause, next_try;
     long last_status;
 };
 
-static void drop(struct pusher *pusher, struct push_request *request)
+static void enqueue(struct pusher *pusher, const struct profile *profile)
 {
-    pusher->dropped += request->samples;
+    GQueue added = G_QUEUE_INIT;
+    pyroscope_encode(profile, pusher->options->labels, &added);
+    for (struct push_request *request; (request = g_queue_pop_head(&added));) {
+        pusher->queued += g_bytes_get_size(request->body);
+        g_queue_push_tail(&pusher->requests, request);
+    }
+}
+
+static void remove_oldest(struct pusher *pusher, bool is_sent)
+{
+    struct push_request *request = g_queue_pop_head(&pusher->requests);
+    pusher->queued -= g_bytes_get_size(request->body);
+    if (is_sent)
+        pusher->sent += request->samples;
+    else
+        pusher->dropped += request->samples;
     push_request_free(request);
 }
 
-static void drop_oldest(struct pusher *pusher)
+static bool must_drop_oldest(struct pusher *pusher)
 {
-    size_t size = 0;
-    for (GList *each = pusher->requests.tail; each; each = each->prev)
-        size += g_bytes_get_size(((struct push_request *)each->data)->body);
-    for (struct push_request *oldest;
-         (oldest = g_queue_peek_head(&pusher->requests)) &&
-         (size > QUEUE_MAX || oldest->start_time + AGE_MAX < clock_read(CLOCK_REALTIME));) {
-        size -= g_bytes_get_size(oldest->body);
-        drop(pusher, g_queue_pop_head(&pusher->requests));
-    }
+    const struct push_request *oldest = g_queue_peek_head(&pusher->requests);
+    return oldest && (pusher->queued > QUEUE_MAX ||
+                      oldest->start_time + AGE_MAX < clock_read(CLOCK_REALTIME));
+}
+
+static void tell_of_failure(struct pusher *pusher, struct http_reply *reply, bool may_pass)
+{
+    g_autofree char *reason = make_inert(g_strstrip(reply->reason));
+    g_autofree char *status = reply->status ? g_strdup_printf("status %ld ", reply->status) : NULL;
+    g_async_queue_push(pusher->news,
+                       g_strdup_printf("a push has failed, and %s: %s%s",
+                                       may_pass ? "will be tried again" : "is dropped",
+                                       status ? status : "", reason));
+}
+
+static void back_off(struct pusher *pusher, u64 seconds_asked)
+{
+    u64 asked = MIN(seconds_asked, LONGEST_PAUSE / SECOND) * SECOND;
+    pusher->pause = CLAMP(MAX(2 * pusher->pause, asked), FIRST_PAUSE, LONGEST_PAUSE);
+    /* So that a fleet does not come back all at once. */
+    pusher->next_try = clock_now() + (u64)((double)pusher->pause * g_random_double_range(1, 1.25));
 }
 
 static void send_oldest(struct pusher *pusher)
 {
-    struct push_request *request = g_queue_pop_head(&pusher->requests);
+    const struct push_request *request = g_queue_peek_head(&pusher->requests);
     struct bytes body = {0};
     body.data = g_bytes_get_data(request->body, &body.size);
     struct http_reply reply = http_post(pusher->http, body);
-    bool is_sent = reply.status / 100 == 2,
-         may_pass = !reply.status || reply.status == 429 || reply.status / 100 == 5;
-    g_autofree char *reason = make_inert(g_strstrip(reply.reason)),
-                    *status = reply.status ? g_strdup_printf("status %ld ", reply.status) : NULL;
+    bool is_sent = reply.status / 100 == 2;
+    bool may_pass = !reply.status || reply.status == 429 || reply.status / 100 == 5;
     if (!is_sent && reply.status != pusher->last_status && !g_atomic_int_get(&pusher->is_cancelled))
-        g_async_queue_push(pusher->news,
-                           g_strdup_printf("a push has failed, and %s: %s%s",
-                                           may_pass ? "will be tried again" : "is dropped",
-                                           status ? status : "", reason));
+        tell_of_failure(pusher, &reply, may_pass);
     pusher->last_status = reply.status;
-    pusher->pause =
-        may_pass
-            ? CLAMP(MAX(2 * pusher->pause, MIN(reply.retry_after, LONGEST_PAUSE / SECOND) * SECOND),
-                    FIRST_PAUSE, LONGEST_PAUSE)
-            : 0;
-    /* So that a fleet does not come back all at once. */
-    pusher->next_try = clock_now() + (u64)((double)pusher->pause * g_random_double_range(1, 1.25));
-    pusher->sent += is_sent ? request->samples : 0;
-    if (may_pass)
-        g_queue_push_head(&pusher->requests, request);
-    else
-        is_sent ? push_request_free(request) : drop(pusher, request);
+    if (may_pass) {
+        back_off(pusher, reply.retry_after);
+    } else {
+        pusher->pause = 0;
+        remove_oldest(pusher, is_sent);
+    }
+}
+
+static u64 time_to_next_try(const struct pusher *pusher)
+{
+    u64 now = clock_now();
+    return pusher->requests.length ? MAX(pusher->next_try, now) - now : LONGEST_PAUSE;
 }
 
 static void *run(void *context)
 {
     struct pusher *pusher = context;
-    for (bool is_ending = false;
-         !g_atomic_int_get(&pusher->is_cancelled) && !(is_ending && !pusher->requests.length);) {
-        u64 now = clock_now(), wait = !pusher->requests.length
-                                          ? LONGEST_PAUSE
-                                          : pusher->next_try - MIN(pusher->next_try, now);
-        void *next = g_async_queue_timeout_pop(pusher->profiles, wait / 1000);
+    bool is_ending = false;
+    while (!g_atomic_int_get(&pusher->is_cancelled) && (!is_ending || pusher->requests.length)) {
+        void *next = g_async_queue_timeout_pop(pusher->profiles, time_to_next_try(pusher) / 1000);
         is_ending |= next == pusher;
         if (next && next != pusher) {
-            pyroscope_encode(next, pusher->options->labels, &pusher->requests);
+            enqueue(pusher, next);
             profile_free(next);
         }
-        drop_oldest(pusher);
+        while (must_drop_oldest(pusher))
+            remove_oldest(pusher, false);
         if (!next && pusher->requests.length && clock_now() >= pusher->next_try)
             send_oldest(pusher);
     }
@@ -125,9 +146,9 @@ static bool is_loopback(const char *host)
             ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
-static bool check_url(const char *url, bool has_credentials, GError **error)
+/* `parts` is NULL if it is no URL at all. */
+static bool check_url(GUri *parts, bool has_credentials, GError **error)
 {
-    g_autoptr(GUri) parts = g_uri_parse(url, G_URI_FLAGS_NONE, NULL);
     const char *scheme =
         parts && g_uri_get_host(parts) && *g_uri_get_host(parts) ? g_uri_get_scheme(parts) : "";
     if (!g_str_equal(scheme, "http") && !g_str_equal(scheme, "https"))
@@ -144,7 +165,8 @@ struct pusher *pusher_new(const struct push_options *options, GError **error)
     g_autofree char *user = take_from_environment("WICK_PUSH_USER"),
                     *password = take_from_environment("WICK_PUSH_PASSWORD"),
                     *token = take_from_environment("WICK_PUSH_TOKEN");
-    if (!check_url(options->url, user || token, error) ||
+    g_autoptr(GUri) parts = g_uri_parse(options->url, G_URI_FLAGS_NONE, NULL);
+    if (!check_url(parts, user || token, error) ||
         !pyroscope_check_labels(options->labels, error) ||
         (options->tenant && !is_printable_ascii(options->tenant, strlen(options->tenant)) &&
          !fail(error, "--tenant takes printable ASCII")))
@@ -158,8 +180,15 @@ struct pusher *pusher_new(const struct push_options *options, GError **error)
     owned(pusher) pusher = g_new(struct pusher, 1);
     *pusher = (struct pusher){options, .profiles = g_async_queue_new(),
                               g_async_queue_new_full(g_free), .last_status = -1};
-    pusher->http = http_new(
-        &(struct http_options){url, header, user, password, token, &pusher->is_cancelled}, error);
+    /* Through a proxy, what is meant for this machine would leave it, credentials and all. */
+    struct http_options connection = {url,
+                                      header,
+                                      user,
+                                      password,
+                                      token,
+                                      &pusher->is_cancelled,
+                                      .avoids_proxies = is_loopback(g_uri_get_host(parts))};
+    pusher->http = http_new(&connection, error);
     return pusher->http ? g_steal_pointer(&pusher) : NULL;
 }
 
@@ -201,7 +230,7 @@ struct push_counts pusher_finish(struct pusher *pusher)
         if (next != pusher)
             drop_profile(pusher, next);
     while (pusher->requests.length)
-        drop(pusher, g_queue_pop_head(&pusher->requests));
+        remove_oldest(pusher, false);
     return (struct push_counts){pusher->sent, pusher->dropped};
 }
 

@@ -83,6 +83,7 @@ static void add_requests(const struct profile *profile, const struct sample *sum
     g_queue_push_tail(requests, g_memdup2(&request, sizeof request));
 }
 
+/* The sums' flags, which pprof has no use for, hold the name of their service. */
 static int compare_by_service(const void *left, const void *right)
 {
     const struct sample *a = left, *b = right;
@@ -90,35 +91,35 @@ static int compare_by_service(const void *left, const void *right)
                                 : (a->stack > b->stack) - (a->stack < b->stack);
 }
 
+static GPtrArray *label_series(const struct profile *profile, char **labels, u32 service)
+{
+    GPtrArray *series = g_ptr_array_new_with_free_func(g_free);
+    const char *event = profile_string(profile, profile_main_event(profile)->name);
+    char *name = g_strconcat("__name__=", g_str_equal(event, "cpu") ? "process_cpu" : event, NULL);
+    g_ptr_array_add(series, g_strdelimit(name, "-", '_'));
+    const char *program = service ? profile_string(profile, service) : "unnamed";
+    if (!names_service(labels))
+        g_ptr_array_add(series, g_strconcat(SERVICE "=", program, NULL));
+    for (char **label = labels; label && *label; label++)
+        g_ptr_array_add(series, g_strdup(*label));
+    return series;
+}
+
 /* The server would make a series of each thread's labels, so those are left out. */
 void pyroscope_encode(const struct profile *profile, char **labels, GQueue *requests)
 {
     g_autoptr(GArray) sums = pprof_sum(profile, false);
     struct sample *all = (struct sample *)sums->data;
+    bool is_one_service = names_service(labels);
     for (guint i = 0; i < sums->len; i++) {
-        all[i].flags =
-            names_service(labels) ? 0 : profile_thread(profile, all[i].thread)->process_name;
+        all[i].flags = is_one_service ? 0 : profile_thread(profile, all[i].thread)->process_name;
         all[i].thread = 0;
     }
     g_array_sort(sums, compare_by_service);
-    const char *event = profile_string(profile, profile_main_event(profile)->name);
     for (guint first = 0, end = 0; first < sums->len; first = end) {
         while (end < sums->len && all[end].flags == all[first].flags)
             end++;
-        g_autoptr(GPtrArray) series = g_ptr_array_new_with_free_func(g_free);
-        g_ptr_array_add(
-            series,
-            g_strdelimit(
-                g_strconcat("__name__=", g_str_equal(event, "cpu") ? "process_cpu" : event, NULL),
-                "-", '_'));
-        if (!names_service(labels))
-            g_ptr_array_add(series,
-                            g_strconcat(SERVICE "=",
-                                        all[first].flags ? profile_string(profile, all[first].flags)
-                                                         : "unnamed",
-                                        NULL));
-        for (char **label = labels; label && *label; label++)
-            g_ptr_array_add(series, g_strdup(*label));
+        g_autoptr(GPtrArray) series = label_series(profile, labels, all[first].flags);
         add_requests(profile, all + first, end - first, series, requests);
     }
 }
