@@ -44,6 +44,13 @@ def test_pprof_has_mappings_inlines_lines_and_labels():
     assert "Showing nodes accounting for 400ms" in pprof("-top", "-tagfocus=thread=worker", path)
 
 
+def test_pprof_is_of_the_program_that_the_filters_keep():
+    sample = "{0} 1 1.0: cycles:\n\t1100 f (/lib/libc.so)\n\t1200 in_{0} (/bin/{0})\n\n"
+    Path("in").write_text(sample.format("other") + sample.format("kept"))
+    path = export("pprof", "in", "--focus=in_kept")
+    assert "File: kept" in pprof("-top", path) and "other" not in pprof("-raw", path)
+
+
 def test_options_of_folded_stacks():
     known = write_known_profile()
     assert values(known, "--inline").count(";peek$") == 100_000_000

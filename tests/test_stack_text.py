@@ -1,5 +1,6 @@
 """The text of perf script, DTrace and bpftrace, as it is printed, saved and damaged."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -97,6 +98,35 @@ def test_an_address_of_data_is_no_frame():
 
 def test_a_stack_with_no_frames_keeps_its_count():
     assert fold("@[]: 97\n@[\n    main+1\n]: 3\n").stdout == "[no frames] 97\nmain 3\n"
+
+
+@pytest.mark.parametrize(
+    "file, mark", [("/lib/e1000.ko", "_[k]"), ("/lib/e1000.ko.xz", "_[k]"), ("/app.kotlin.so", "")]
+)
+def test_kernel_modules_are_told_by_their_suffix(file, mark):
+    assert fold(f"app 1 1.0: cycles:\n\t1100 work ({file})\n").stdout == f"app;work{mark} 1\n"
+
+
+def test_periods_that_cannot_be_summed_are_refused():
+    result = fold("app 1 1.0: 900000000000000 cycles:\n\t1100 main (/app)\n\n" * 21000)
+    assert result.returncode != 0 and "the counts add up to more than" in result.stderr
+
+
+def test_samples_without_times_have_no_duration():
+    fold("app 1 cycles:\n\t1100 main (/app)\n")
+    assert json.loads(output_of(WICK, "info", "--json", "in"))["duration_ns"] == 0
+
+
+def test_keys_and_inlined_calls_keep_their_order():
+    assert fold("@[a, b,\n    f+1\n, c]: 1\n").stdout == "a;b;c;f 1\n"
+    text = "  app`main\n  1\n\n  outer->middle->inner+0x1\n  app`main\n  2\n"
+    assert "app`main;outer;middle;inner 2\n" in fold(text).stdout.replace("_[i]", "")
+
+
+@pytest.mark.parametrize("form", ["@[{}\n  f+1\n]: 1\n", "  a`b\n  1\n\n  {}z\n  a`b\n  1\n"])
+def test_a_long_line_takes_linear_time(form):
+    Path("in").write_text(form.format("a,->" * 2_000_000))
+    assert run(WICK, "info", "in", timeout=20).returncode == 0
 
 
 def test_a_bad_line_is_reported_by_number():

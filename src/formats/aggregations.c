@@ -10,9 +10,10 @@
 struct reader {
     struct profile *profile;
     struct text_lines *lines;
-    struct spellings spellings;
-    GArray *frames, *keys; /* locations */
-    u32 map;               /* the event of the entry that is open, or 0 */
+    struct spellings *spellings;
+    GArray *frames,
+        *keys; /* locations: the innermost frame first, and the keys as they were printed */
+    u32 map;   /* the event of the entry that is open, or 0 */
     bool is_bpftrace, has_stack;
     u64 total;
 };
@@ -34,11 +35,11 @@ static char *find_closing(const char *text, u64 *count)
 
 static char *find_opening(const char *text)
 {
-    char *opening = *text == '@' ? strchr(text, '[') : NULL;
-    return opening && opening ==
-                          text + 1 + strspn(text + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")
-               ? opening
-               : NULL;
+    if (*text != '@')
+        return NULL;
+    char *after_name =
+        (char *)text + 1 + strspn(text + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+    return *after_name == '[' ? after_name : NULL;
 }
 
 bool aggregations_recognise(char **first_lines)
@@ -79,16 +80,20 @@ static u32 parse_frame(struct profile *profile, char *text)
 /* Java's helper for DTrace joins calls that were inlined by arrows. */
 static void add_frames(struct reader *reader, char *text, size_t length)
 {
-    for (char *arrow; (arrow = g_strrstr(text, "->")) && arrow[2] && !strstr(text, "operator") &&
-                      !strchr(text, ' ');) {
-        foreign_cut_offset(arrow + 2);
+    bool has_calls = strstr(text, "->") && !strstr(text, "operator") && !strchr(text, ' ');
+    for (size_t start = length; has_calls && start >= 2; start--) {
+        if (text[start - 2] != '-' || text[start - 1] != '>')
+            continue;
+        if (start == length)
+            break;
+        foreign_cut_offset(text + start);
         u32 inlined = foreign_add_location(reader->profile,
-                                           (struct foreign_frame){arrow + 2, MODULE_INLINED});
+                                           (struct foreign_frame){text + start, MODULE_INLINED});
         g_array_append_val(reader->frames, inlined);
-        *arrow = '\0';
-        length = (size_t)(arrow - text);
+        length = start - 2;
+        text[length] = '\0';
     }
-    u32 location = spellings_find(&reader->spellings, text, length);
+    u32 location = spellings_find(reader->spellings, text, length);
     g_array_append_val(reader->frames, location);
 }
 
@@ -101,19 +106,20 @@ static void add_keys(struct reader *reader, const char *text)
             continue;
         u32 location =
             foreign_add_location(reader->profile, (struct foreign_frame){*key, MODULE_FILE});
-        g_array_prepend_val(reader->keys, location);
+        g_array_append_val(reader->keys, location);
     }
 }
 
 static bool end_stack(struct reader *reader, u32 event, u64 count, GError **error)
 {
-    g_array_append_vals(reader->frames, reader->keys->data, reader->keys->len);
+    for (guint i = reader->keys->len; i-- > 0;)
+        g_array_append_val(reader->frames, g_array_index(reader->keys, u32, i));
     struct sample sample = {
         .weight = count, foreign_add_stack(reader->profile, reader->frames), .event = event};
     g_array_append_val(reader->profile->samples, sample);
-    reader->frames->len = reader->keys->len = reader->map = 0;
-    return (reader->total += count) <= G_MAXINT64 ||
-           fail(error, "the counts add up to more than %lld", (s64)G_MAXINT64);
+    reader->frames->len = reader->keys->len = 0;
+    reader->map = 0;
+    return foreign_add_weight(&reader->total, count, error);
 }
 
 static bool read_bpftrace(struct reader *reader, struct text_line line, GError **error)
@@ -165,20 +171,16 @@ struct profile *aggregations_read(struct text_lines *lines, GError **error)
     profile->is_aggregate = true;
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(u32)),
                       keys = g_array_new(false, false, sizeof(u32));
-    struct reader reader = {profile, lines, .frames = frames, keys};
-    spellings_init(&reader.spellings, profile, parse_frame);
-    g_autoptr(GError) failure = NULL;
-    for (struct text_line line; !failure && text_lines_next(lines, &line, &failure);) {
+    owned(spellings) spellings = spellings_new(profile, parse_frame);
+    struct reader reader = {profile, lines, spellings, frames, keys};
+    for (struct text_line line; text_lines_next(lines, &line);) {
         reader.is_bpftrace |= find_opening(line.text) != NULL;
-        (reader.is_bpftrace ? read_bpftrace : read_dtrace)(&reader, line, &failure);
+        if (!(reader.is_bpftrace ? read_bpftrace : read_dtrace)(&reader, line, error))
+            return NULL;
     }
-    spellings_clear(&reader.spellings);
     if (reader.is_bpftrace)
         profile->facts.engine = profile_add_string(profile, "bpftrace");
     if (reader.map || reader.has_stack)
         profile_add_note(profile, "the text is cut off in its last stack, which was left out");
-    if (!failure)
-        return g_steal_pointer(&profile);
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return NULL;
+    return g_steal_pointer(&profile);
 }

@@ -42,10 +42,7 @@ static void put_track(struct writer *writer, const struct track *track)
 {
     const struct calltree *tree = writer->tree;
     put_name(writer, "thread", track_name(tree, track));
-    put_name(writer, "process",
-             track->thread->process_name
-                 ? profile_string(tree->profile, track->thread->process_name)
-                 : track_name(tree, track));
+    put_name(writer, "process", track_process_name(tree, track));
     g_autoptr(GArray) path = g_array_new(false, false, sizeof(u32));
     u64 end = 0;
     for (guint i = 0; i < track->ticks->len; i++) {

@@ -36,24 +36,46 @@ static u32 append(struct tables *tables, enum column column, u32 value)
     return g_array_append_val(tables->columns[column], value)->len;
 }
 
+static u32 look_up(GHashTable *table, u32 key)
+{
+    return GPOINTER_TO_UINT(g_hash_table_lookup(table, GUINT_TO_POINTER(key)));
+}
+
+static u32 add_frame(struct tables *tables, const struct node *node)
+{
+    u32 frame = look_up(tables->frame_of_name, node->name);
+    if (frame)
+        return frame;
+    g_ptr_array_add(tables->names, (void *)calltree_name(tables->tree, node));
+    frame = append(tables, FRAME_CATEGORY, node->kind + 1);
+    append(tables, FRAME_INDEX, frame);
+    g_hash_table_insert(tables->frame_of_name, GUINT_TO_POINTER(node->name),
+                        GUINT_TO_POINTER(frame));
+    return frame;
+}
+
 static u32 add_stack(struct tables *tables, u32 id, u32 prefix)
 {
     const struct node *node = &tables->tree->nodes[id];
-    u32 stack = GPOINTER_TO_UINT(g_hash_table_lookup(tables->stack_of_node, GUINT_TO_POINTER(id)));
+    u32 stack = look_up(tables->stack_of_node, id);
     if (stack)
         return stack;
-    u32 frame =
-        GPOINTER_TO_UINT(g_hash_table_lookup(tables->frame_of_name, GUINT_TO_POINTER(node->name)));
-    if (!frame) {
-        g_ptr_array_add(tables->names, (void *)calltree_name(tables->tree, node));
-        append(tables, FRAME_INDEX, frame = append(tables, FRAME_CATEGORY, node->kind + 1));
-        g_hash_table_insert(tables->frame_of_name, GUINT_TO_POINTER(node->name),
-                            GUINT_TO_POINTER(frame));
-    }
+    stack = append(tables, STACK_FRAME, add_frame(tables, node));
     append(tables, STACK_PREFIX, prefix);
     append(tables, STACK_CATEGORY, node->kind + 1);
-    g_hash_table_insert(tables->stack_of_node, GUINT_TO_POINTER(id),
-                        GUINT_TO_POINTER(stack = append(tables, STACK_FRAME, frame)));
+    g_hash_table_insert(tables->stack_of_node, GUINT_TO_POINTER(id), GUINT_TO_POINTER(stack));
+    return stack;
+}
+
+/* `path` is only room to work in. */
+static u32 find_stack(struct tables *tables, u32 leaf, GArray *path)
+{
+    u32 stack = look_up(tables->stack_of_node, leaf);
+    if (stack)
+        return stack;
+    track_path(tables->tree, leaf, path);
+    for (guint depth = 0; depth < path->len; depth++)
+        stack = add_stack(tables, g_array_index(path, u32, depth), stack);
     return stack;
 }
 
@@ -63,7 +85,10 @@ static void put_column(const struct tables *tables, const char *name, enum colum
     for (guint i = 0; i < tables->columns[column]->len; i++) {
         u32 value = g_array_index(tables->columns[column], u32, i);
         fputs_unlocked(i ? "," : "", tables->out);
-        value ? put_decimal(tables->out, value - 1) : (void)fputs_unlocked("null", tables->out);
+        if (value)
+            put_decimal(tables->out, value - 1);
+        else
+            fputs_unlocked("null", tables->out);
     }
     putc(']', tables->out);
 }
@@ -140,12 +165,7 @@ static void put_samples(struct tables *tables, const struct track *track)
         else
             fprintf(out, "%s%llu%s", i ? "," : "", ticks[i].weight / tree->scale,
                     calltree_fraction(tree, ticks[i].weight).text);
-        u32 stack = GPOINTER_TO_UINT(
-            g_hash_table_lookup(tables->stack_of_node, GUINT_TO_POINTER(ticks[i].leaf)));
-        track_path(tree, stack ? 0 : ticks[i].leaf, path);
-        for (guint depth = 0; depth < path->len; depth++)
-            stack = add_stack(tables, g_array_index(path, u32, depth), stack);
-        append(tables, SAMPLE_STACK, stack);
+        append(tables, SAMPLE_STACK, find_stack(tables, ticks[i].leaf, path));
     }
     putc(']', out);
     put_column(tables, "stack", SAMPLE_STACK);
@@ -164,8 +184,7 @@ static void put_thread(FILE *out, const struct calltree *tree, const struct trac
     fputs("{\"name\":", out);
     put_json_string(out, track_name(tree, track));
     fputs(",\"processName\":", out);
-    put_json_string(out, thread->process_name ? profile_string(tree->profile, thread->process_name)
-                                              : track_name(tree, track));
+    put_json_string(out, track_process_name(tree, track));
     /* A thread that has changed its name is there twice, and each needs an id of its own. */
     fprintf(out,
             ",\"pid\":\"%u\",\"tid\":\"%u.%u\",\"isMainThread\":%s,\"processType\":\"default\","

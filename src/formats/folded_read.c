@@ -18,7 +18,7 @@ struct level {
 struct reader {
     struct profile *profile;
     struct text_lines *lines;
-    struct spellings spellings;
+    struct spellings *spellings;
     GString *last;
     GArray *levels;
     GArray *sums; /* for later lines: the index of the sample of each stack in each column */
@@ -93,15 +93,15 @@ static u32 find_stack(struct reader *reader, const char *text, size_t length)
     while (depth > 1 && g_array_index(levels, struct level, depth - 1).end > same)
         depth--;
     struct level level = g_array_index(levels, struct level, depth - 1);
-    g_array_set_size(levels,
-                     depth + (guint)(length - level.end)); /* no frame is shorter than a byte */
+    /* No frame is shorter than a byte. */
+    g_array_set_size(levels, depth + (guint)(length - level.end));
     while (level.end < length) {
         const char *frame = text + level.end;
         size_t size = (size_t)((const char *)rawmemchr(frame, ';') - frame);
         if (size)
             level.stack = profile_add_stack(
                 reader->profile,
-                (struct stack){level.stack, spellings_find(&reader->spellings, frame, size)});
+                (struct stack){level.stack, spellings_find(reader->spellings, frame, size)});
         level.end += size + 1;
         g_array_index(levels, struct level, depth++) = level;
     }
@@ -206,21 +206,22 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
         g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){0}, 1);
     g_autoptr(GArray) sums = g_array_new(false, true, sizeof(u32));
     g_autoptr(GString) last = g_string_new(NULL);
-    struct reader reader = {profile, lines, .last = last,
-                            levels,  sums,  .has_two_columns = has_two_columns(first_lines)};
+    owned(spellings) spellings = spellings_new(profile, parse_frame);
+    struct reader reader = {profile,
+                            lines,
+                            spellings,
+                            last,
+                            levels,
+                            sums,
+                            .has_two_columns = has_two_columns(first_lines)};
     profile_add_named_event(profile, reader.has_two_columns ? "after" : "samples", "samples");
     if (reader.has_two_columns)
         profile_add_named_event(profile, "before", "samples");
-    spellings_init(&reader.spellings, profile, parse_frame);
-    g_autoptr(GError) failure = NULL;
-    for (struct text_line line; !failure && text_lines_next(lines, &line, &failure);)
-        read_line(&reader, line, &failure);
-    spellings_clear(&reader.spellings);
+    for (struct text_line line; text_lines_next(lines, &line);)
+        if (!read_line(&reader, line, error))
+            return NULL;
     if (reader.has_lost_order)
         profile_add_note(profile, "after a million lines, those of one stack were added up, which "
                                   "matters only to --flamechart");
-    if (!failure)
-        return g_steal_pointer(&profile);
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return NULL;
+    return g_steal_pointer(&profile);
 }

@@ -42,12 +42,22 @@ u32 foreign_add_stack(struct profile *profile, const GArray *locations)
     return stack;
 }
 
+bool foreign_add_weight(u64 *total, u64 weight, GError **error)
+{
+    if (weight > G_MAXINT64 - *total)
+        return fail(error, "the counts add up to more than %lld", (s64)G_MAXINT64);
+    *total += weight;
+    return true;
+}
+
 void foreign_cut_offset(char *name)
 {
     char *plus = strrchr(name, '+');
-    const char *digits = plus && g_str_has_prefix(plus, "+0x") ? plus + 3 : plus ? plus + 1 : "";
-    if (plus > name && *digits &&
-        !digits[strspn(digits, digits == plus + 1 ? "0123456789" : "0123456789abcdef")])
+    if (!plus || plus == name)
+        return;
+    bool is_hexadecimal = g_str_has_prefix(plus, "+0x");
+    const char *digits = plus + strlen(is_hexadecimal ? "+0x" : "+");
+    if (*digits && !digits[strspn(digits, is_hexadecimal ? "0123456789abcdef" : G_CSET_DIGITS)])
         *plus = '\0';
 }
 
@@ -79,16 +89,18 @@ void foreign_demangle(const char *symbol, GString *name)
         g_string_assign(name, symbol);
 }
 
-void spellings_init(struct spellings *spellings, struct profile *profile,
-                    u32 (*parse)(struct profile *, char *))
+struct spellings *spellings_new(struct profile *profile, u32 (*parse)(struct profile *, char *))
 {
+    struct spellings *spellings = g_new(struct spellings, 1);
     *spellings = (struct spellings){
         .locations = g_array_set_size(g_array_new(false, true, sizeof(u32)), 1), profile, parse};
     intern_init_strings(&spellings->texts);
+    return spellings;
 }
 
-void spellings_clear(struct spellings *spellings)
+void spellings_free(struct spellings *spellings)
 {
     intern_clear(&spellings->texts);
     g_array_unref(spellings->locations);
+    g_free(spellings);
 }

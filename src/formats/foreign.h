@@ -1,6 +1,7 @@
 /* What the readers of other tools' named stacks share. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 /* A profile that says nothing of which stacks are whole. */
@@ -21,6 +22,9 @@ u32 foreign_add_location(struct profile *profile, struct foreign_frame frame);
 /* `locations` is an array of u32, the innermost first. */
 u32 foreign_add_stack(struct profile *profile, const GArray *locations);
 
+/* Adds to the total of a profile's weights, and fails if that is more than the views can sum. */
+bool foreign_add_weight(u64 *total, u64 weight, GError **error);
+
 /* Cuts off a "+0x1f" or a "+31". */
 void foreign_cut_offset(char *name);
 
@@ -35,9 +39,8 @@ struct spellings {
     u32 (*parse)(struct profile *profile, char *spelling);
 };
 
-void spellings_init(struct spellings *spellings, struct profile *profile,
-                    u32 (*parse)(struct profile *, char *));
-void spellings_clear(struct spellings *spellings);
+struct spellings *spellings_new(struct profile *profile, u32 (*parse)(struct profile *, char *));
+DECLARE_DESTRUCTOR(spellings)
 
 static inline u32 spellings_find(struct spellings *spellings, const char *text, size_t length)
 {

@@ -42,23 +42,31 @@ static const char *name_wrong_kind(struct bytes head)
 static bool may_be_pprof(struct bytes head)
 {
     u8 field = head.data[0] >> 3, type = head.data[0] & 7;
-    for (size_t i = 0; field && field < 16 && (type == 0 || type == 2) && i < MIN(head.size, 32);
-         i++)
+    if (!field || field >= 16 || (type != 0 && type != 2))
+        return false;
+    for (size_t i = 0; i < MIN(head.size, 32); i++)
         if (head.data[i] && head.data[i] < '\t')
             return true;
     return false;
 }
 
+/* What is nothing else is read as folded stacks, which says what is wrong with it. */
+static struct profile *read_text(struct text_lines *lines, char **first_lines, GError **error)
+{
+    if (!folded_recognise(first_lines)) {
+        if (aggregations_recognise(first_lines))
+            return aggregations_read(lines, error);
+        if (perf_script_recognise(first_lines))
+            return perf_script_read(lines, error);
+    }
+    return folded_read(lines, first_lines, error);
+}
+
 static struct profile *import_text(struct source *source, GError **error)
 {
     owned(text_lines) lines = text_lines_new(source);
-    g_auto(GStrv) first = text_lines_peek(lines, error);
-    if (!first)
-        return NULL;
-    owned(profile) profile = folded_recognise(first)         ? folded_read(lines, first, error)
-                             : aggregations_recognise(first) ? aggregations_read(lines, error)
-                             : perf_script_recognise(first)  ? perf_script_read(lines, error)
-                                                             : folded_read(lines, first, error);
+    g_auto(GStrv) first_lines = text_lines_peek(lines, error);
+    owned(profile) profile = first_lines ? read_text(lines, first_lines, error) : NULL;
     return profile && text_lines_report(lines, profile, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -6,18 +6,21 @@
 struct reader {
     const Pprof__Profile *message;
     struct profile *profile;
-    GHashTable *mappings, *functions,
-        *locations; /* by their ids: messages, and then the profile's ids */
+    GHashTable *mappings, *functions; /* from an id in the file to its message */
+    GHashTable *locations;            /* from an id in the file to that in the profile */
+    u32 *strings;                     /* the same; 0 until one is used */
 };
 
 static u32 string(const struct reader *reader, u64 index)
 {
-    const Pprof__Profile *message = reader->message;
-    g_autofree char *text =
-        index < message->n_strings
-            ? g_strndup((const char *)message->strings[index].data, message->strings[index].len)
-            : NULL;
-    return profile_add_string(reader->profile, text ? text : "");
+    if (index >= reader->message->n_strings)
+        return 0;
+    ProtobufCBinaryData bytes = reader->message->strings[index];
+    if (!reader->strings[index] && bytes.len && *bytes.data) {
+        g_autofree char *text = g_strndup((const char *)bytes.data, bytes.len);
+        reader->strings[index] = profile_add_string(reader->profile, text);
+    }
+    return reader->strings[index];
 }
 
 static const char *text(const struct reader *reader, u64 index)
@@ -50,18 +53,16 @@ static u32 add_location(const struct reader *reader, const Pprof__Location *loca
     }
     u32 marker =
         foreign_add_marker(profile, profile_string(profile, profile_frame(profile, frame)->name));
+    if (marker)
+        return marker;
     enum module_kind kind = g_str_has_prefix(path, "[kernel") ? MODULE_KERNEL
                             : g_str_equal(path, "[jit]")      ? MODULE_GENERATED
                                                               : MODULE_FILE;
-    struct module module = {kind, profile_add_string(profile, path),
+    struct module module = {kind, mapping ? string(reader, mapping->path) : 0,
                             mapping ? string(reader, mapping->build_id) : 0};
-    return marker ? marker
-                  : profile_add_named_location(
-                        profile,
-                        (struct location){location->address ? location->address
-                                                            : MADE_UP_ADDRESS(frame),
-                                          profile_add_module(profile, module)},
-                        frame);
+    struct location place = {location->address ? location->address : MADE_UP_ADDRESS(frame),
+                             profile_add_module(profile, module)};
+    return profile_add_named_location(profile, place, frame);
 }
 
 static u32 add_thread(const struct reader *reader, const Pprof__Sample *sample)
@@ -74,33 +75,39 @@ static u32 add_thread(const struct reader *reader, const Pprof__Sample *sample)
             thread.name = string(reader, label->text);
         else if (g_str_equal(key, "process"))
             thread.process_name = string(reader, label->text);
-        else if (g_str_equal(key, "pid") || g_str_equal(key, "tid"))
-            *(*key == 'p' ? &thread.pid : &thread.tid) = (u32)label->number;
+        else if (g_str_equal(key, "pid"))
+            thread.pid = (u32)label->number;
+        else if (g_str_equal(key, "tid"))
+            thread.tid = (u32)label->number;
     }
     return profile_add_thread(reader->profile, thread);
 }
 
-/* A type that only counts the samples is no event of its own, unless it is the default. */
+static u32 add_event(const struct reader *reader, const Pprof__ValueType *type)
+{
+    const char *name = text(reader, type->name), *unit = text(reader, type->unit);
+    return profile_add_named_event(reader->profile, name, g_str_equal(unit, "count") ? name : unit);
+}
+
+/*
+ * Gives each type its event. One that only counts the samples has none, unless it is the default.
+ * Returns the index of that one, or the number of types.
+ */
 static size_t list_events(const struct reader *reader, u32 *events)
 {
     const Pprof__Profile *message = reader->message;
+    Pprof__ValueType **types = message->sample_types;
     size_t count = message->n_sample_types, chosen = count - 1, counter = count;
     for (size_t i = 0; i < count; i++) {
-        chosen = message->default_sample_type &&
-                         message->sample_types[i]->name == message->default_sample_type
-                     ? i
-                     : chosen;
-        counter =
-            g_str_equal(text(reader, message->sample_types[i]->name), "samples") ? i : counter;
+        if (message->default_sample_type && types[i]->name == message->default_sample_type)
+            chosen = i;
+        if (g_str_equal(text(reader, types[i]->name), "samples"))
+            counter = i;
     }
-    for (size_t turn = 0; turn <= count; turn++) {
-        size_t i = turn ? turn - 1 : chosen;
-        const char *name = text(reader, message->sample_types[i]->name),
-                   *unit = text(reader, message->sample_types[i]->unit);
-        if (i != counter || i == chosen)
-            events[i] = profile_add_named_event(reader->profile, name,
-                                                g_str_equal(unit, "count") ? name : unit);
-    }
+    events[chosen] = add_event(reader, types[chosen]);
+    for (size_t i = 0; i < count; i++)
+        if (i != counter)
+            events[i] = add_event(reader, types[i]);
     return counter;
 }
 
@@ -116,10 +123,11 @@ static bool add_samples(const struct reader *reader, GError **error)
         for (size_t j = 0; j < each->n_locations; j++) {
             u32 location = GPOINTER_TO_UINT(
                 g_hash_table_lookup(reader->locations, GSIZE_TO_POINTER(each->locations[j])));
-            if (!g_array_append_val(frames, location) || !location)
+            if (!location)
                 return fail(
                     error,
                     "this pprof file is damaged: a sample has a location that is not listed");
+            g_array_append_val(frames, location);
         }
         struct sample sample = {.count = counter < each->n_values && each->values[counter] > 0
                                              ? (u64)each->values[counter]
@@ -132,10 +140,11 @@ static bool add_samples(const struct reader *reader, GError **error)
                                    "the two profiles to 'wick diff'");
             sample.weight = (u64)each->values[j];
             sample.event = events[j];
-            if (sample.event && sample.weight && (total += sample.weight) > G_MAXINT64)
-                return fail(error, "the values add up to more than %lld", (s64)G_MAXINT64);
-            if (sample.event && sample.weight)
-                g_array_append_val(reader->profile->samples, sample);
+            if (!sample.event || !sample.weight)
+                continue;
+            if (!foreign_add_weight(&total, sample.weight, error))
+                return false;
+            g_array_append_val(reader->profile->samples, sample);
         }
     }
     return true;
@@ -150,7 +159,8 @@ static struct profile *convert(const Pprof__Profile *message, GError **error)
     g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL),
                           functions = g_hash_table_new(NULL, NULL),
                           locations = g_hash_table_new(NULL, NULL);
-    struct reader reader = {message, profile, mappings, functions, locations};
+    g_autofree u32 *strings = g_new0(u32, message->n_strings);
+    struct reader reader = {message, profile, mappings, functions, locations, strings};
     for (size_t i = 0; i < message->n_mappings; i++)
         g_hash_table_insert(mappings, GSIZE_TO_POINTER(message->mappings[i]->id),
                             message->mappings[i]);

@@ -25,7 +25,6 @@ GArray *pprof_sum(const struct profile *profile, bool keeps_threads)
     intern_init(&keys, sizeof(struct pair));
     for (guint i = 0; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
-
         struct pair key = {sample->stack + 1,
                            keeps_threads ? sample->thread
                                          : profile_thread(profile, sample->thread)->process_name};
@@ -159,21 +158,39 @@ static Pprof__ValueType *add_type(struct writer *writer, const char *name, const
     return keep(writer, &type, sizeof type);
 }
 
+/* pprof takes the first mapping for the program. No more can be added after this. */
+static void put_program_first(struct writer *writer)
+{
+    const struct profile *profile = writer->profile;
+    u32 earliest = G_MAXUINT32, index = 0;
+    for (u32 i = 0; i < writer->mappings->len; i++) {
+        u32 id = *intern_key(&writer->mapping_keys, u32, i + 1);
+        if (id < earliest && node_kind_of(profile, profile_module(profile, id)) == NODE_PROGRAM) {
+            earliest = id;
+            index = i;
+        }
+    }
+    if (index)
+        g_ptr_array_insert(writer->mappings, 0, g_ptr_array_steal_index(writer->mappings, index));
+}
+
 static GBytes *pack(struct writer *writer, Pprof__Profile *message, size_t *plain_size)
 {
-    message->n_samples = writer->samples->len, message->samples = (void *)writer->samples->pdata;
-    message->n_mappings = writer->mappings->len,
+    message->n_samples = writer->samples->len;
+    message->samples = (void *)writer->samples->pdata;
+    message->n_mappings = writer->mappings->len;
     message->mappings = (void *)writer->mappings->pdata;
-    message->n_locations = writer->locations->len,
+    message->n_locations = writer->locations->len;
     message->locations = (void *)writer->locations->pdata;
-    message->n_functions = writer->functions->len,
+    message->n_functions = writer->functions->len;
     message->functions = (void *)writer->functions->pdata;
     message->n_strings = writer->strings.count;
     message->strings = keep(writer, NULL, message->n_strings * sizeof *message->strings);
     for (u32 i = 0; i < message->n_strings; i++)
         message->strings[i] = (ProtobufCBinaryData){strlen(intern_string(&writer->strings, i)),
                                                     (u8 *)intern_string(&writer->strings, i)};
-    u8 *plain = keep(writer, NULL, *plain_size = pprof__profile__get_packed_size(message));
+    *plain_size = pprof__profile__get_packed_size(message);
+    u8 *plain = keep(writer, NULL, *plain_size);
     pprof__profile__pack(message, plain);
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
     size_t room = libdeflate_gzip_compress_bound(compressor, *plain_size);
@@ -195,11 +212,6 @@ GBytes *pprof_write(const struct profile *profile, const struct sample *sums, si
     intern_init(&writer.function_keys, sizeof(struct pair));
     intern_init(&writer.location_keys, sizeof(u32));
 
-    /* pprof takes the first mapping for the program. */
-    for (u32 id = 1; id < profile->modules.count && !mappings->len; id++)
-        if (node_kind_of(profile, profile_module(profile, id)) == NODE_PROGRAM &&
-            profile_module(profile, id)->path)
-            add_mapping(&writer, id);
     /* Its values are whole numbers. */
     const char *name = profile->weight_scale > 1
                            ? "millionths"
@@ -218,6 +230,7 @@ GBytes *pprof_write(const struct profile *profile, const struct sample *sums, si
     message.duration = profile->facts.duration;
     for (size_t i = 0; i < count; i++)
         add_sample(&writer, &sums[i], message.n_sample_types);
+    put_program_first(&writer);
     GBytes *packed = pack(&writer, &message, plain_size);
     struct intern *tables[] = {&writer.strings, &writer.mapping_keys, &writer.function_keys,
                                &writer.location_keys};

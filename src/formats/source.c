@@ -45,10 +45,13 @@ static size_t unpack_some(struct source *source, u8 *buffer, size_t size)
         has_ended = !wanted;
     } else {
         z_stream *gzip = source->gzip;
-        gzip->next_in = (u8 *)in.src, gzip->avail_in = (uInt)in.size;
-        gzip->next_out = buffer, gzip->avail_out = (uInt)out.size;
+        gzip->next_in = (u8 *)in.src;
+        gzip->avail_in = (uInt)in.size;
+        gzip->next_out = buffer;
+        gzip->avail_out = (uInt)out.size;
         int status = inflate(gzip, Z_NO_FLUSH);
-        in.pos = in.size - gzip->avail_in, out.pos = out.size - gzip->avail_out;
+        in.pos = in.size - gzip->avail_in;
+        out.pos = out.size - gzip->avail_out;
         is_damaged = status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR;
         has_ended = status == Z_STREAM_END && inflateReset(gzip) == Z_OK;
     }
@@ -94,12 +97,12 @@ struct source *source_new(int fd, GError **error)
         source->head_size = unpack(source, source->head, HEAD);
     }
     source->unread_head = cursor_over(source_head(source));
-    return source_check(source, error) &&
-                   (source->head_size ||
-                    fail(error, source->is_cut ? "its compressed data is damaged or cut off"
-                                               : "the file is empty"))
-               ? g_steal_pointer(&source)
-               : NULL;
+    if (!source_check(source, error))
+        return NULL;
+    if (source->head_size)
+        return g_steal_pointer(&source);
+    fail(error, source->is_cut ? "its compressed data is damaged or cut off" : "the file is empty");
+    return NULL;
 }
 
 void source_free(struct source *source)

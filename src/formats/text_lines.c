@@ -21,6 +21,7 @@ struct text_lines {
     bool has_begun, has_ended;
     u64 rejected, first_rejected;
     const char *fault; /* of that one */
+    GError *failure;
 };
 
 struct text_lines *text_lines_new(struct source *source)
@@ -34,6 +35,7 @@ void text_lines_free(struct text_lines *lines)
     g_clear_pointer(&lines->from_utf16, g_iconv_close);
     g_string_free(lines->raw, true);
     g_string_free(lines->text, true);
+    g_clear_error(&lines->failure);
     g_free(lines);
 }
 
@@ -60,15 +62,16 @@ static void end_lines_at_lone_returns(GString *text, size_t from)
 static bool read_block(struct text_lines *lines, GError **error)
 {
     g_string_erase(lines->text, 0, (gssize)lines->next);
-    size_t known = lines->searched = lines->text->len;
+    size_t known = lines->text->len;
+    lines->searched = known ? known - 1 : 0; /* the last byte may turn out to be a lone return */
     lines->next = 0;
     if (known > LINE_MAX_MIB << 20)
         return fail(error, "line %llu is longer than %d MiB", lines->number + 1, LINE_MAX_MIB);
 
     GString *into = lines->from_utf16 ? lines->raw : lines->text;
-    size_t start = into->len,
-           size = source_read(lines->source, g_string_set_size(into, start + BLOCK)->str + start,
-                              BLOCK);
+    size_t start = into->len;
+    g_string_set_size(into, start + BLOCK);
+    size_t size = source_read(lines->source, into->str + start, BLOCK);
     g_string_truncate(into, start + size);
     if (!source_check(lines->source, error))
         return false;
@@ -82,7 +85,7 @@ static bool read_block(struct text_lines *lines, GError **error)
     lines->has_begun = true;
     if (lines->from_utf16 && !convert(lines, error))
         return false;
-    end_lines_at_lone_returns(lines->text, lines->searched -= known > 0);
+    end_lines_at_lone_returns(lines->text, lines->searched);
     return !memchr(lines->text->str + known, 0, lines->text->len - known) ||
            fail(error,
                 "not a wick recording, and not text in UTF-8 or in UTF-16 with a byte-order mark");
@@ -103,13 +106,13 @@ GStrv text_lines_peek(struct text_lines *lines, GError **error)
     return first;
 }
 
-bool text_lines_next(struct text_lines *lines, struct text_line *line, GError **error)
+bool text_lines_next(struct text_lines *lines, struct text_line *line)
 {
     GString *text = lines->text;
     char *end = NULL;
     while (!(end = memchr(text->str + lines->searched, '\n', text->len - lines->searched)) &&
            !lines->has_ended)
-        if (!read_block(lines, error))
+        if (!read_block(lines, &lines->failure))
             return false;
     /* What was unpacked before the damage may stop in the middle of a count. */
     if (lines->next >= text->len || (!end && source_is_cut(lines->source)))
@@ -135,13 +138,19 @@ bool text_lines_next(struct text_lines *lines, struct text_line *line, GError **
 
 void text_lines_reject(struct text_lines *lines, u64 number, const char *fault)
 {
-    if (!lines->rejected++)
-        lines->first_rejected = number, lines->fault = fault;
+    if (lines->rejected++)
+        return;
+    lines->first_rejected = number;
+    lines->fault = fault;
 }
 
 bool text_lines_report(const struct text_lines *lines, struct profile *profile, GError **error)
 {
     guint count = profile->samples->len;
+    if (lines->failure) {
+        g_propagate_error(error, g_error_copy(lines->failure));
+        return false;
+    }
     if (!lines->rejected)
         return true;
     if (lines->rejected >= count + (count == 1))

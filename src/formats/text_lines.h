@@ -19,12 +19,15 @@ struct text_line {
     bool is_unended; /* it is the last, and no newline follows */
 };
 
-/* False at the end, and with `error` set if the file cannot be read or is not text. */
-bool text_lines_next(struct text_lines *lines, struct text_line *line, GError **error);
+/* False at the end, or where the file cannot be read or is not text: see text_lines_report(). */
+bool text_lines_next(struct text_lines *lines, struct text_line *line);
 
 /* `fault`, a constant, says what is wrong with a line that is skipped, as in "does not end in a
  * count". */
 void text_lines_reject(struct text_lines *lines, u64 number, const char *fault);
 
-/* Notes any such lines in the profile that was read, or fails if they outnumber its samples. */
+/*
+ * Notes any such lines in the profile that was read. It fails if they outnumber its samples, or if
+ * the text could not be read to its end.
+ */
 bool text_lines_report(const struct text_lines *lines, struct profile *profile, GError **error);

@@ -56,3 +56,9 @@ const char *track_name(const struct calltree *tree, const struct track *track)
 {
     return track->thread->name ? profile_string(tree->profile, track->thread->name) : "all";
 }
+
+const char *track_process_name(const struct calltree *tree, const struct track *track)
+{
+    u32 name = track->thread->process_name;
+    return name ? profile_string(tree->profile, name) : track_name(tree, track);
+}

@@ -27,3 +27,5 @@ void track_path(const struct calltree *tree, u32 leaf, GArray *path);
 
 /* The thread's name, or one for samples that have no thread. */
 const char *track_name(const struct calltree *tree, const struct track *track);
+/* Its process's name, or else the same. */
+const char *track_process_name(const struct calltree *tree, const struct track *track);

@@ -39,7 +39,9 @@ static size_t split(const char *text, size_t indent, struct word *words)
  * -1. */
 static const char *take_number(const char *at, u64 *number)
 {
-    const char *start = at += at[0] == '-' && at[1] == '1';
+    if (at[0] == '-' && at[1] == '1')
+        at++;
+    const char *start = at;
     for (*number = 0; g_ascii_isdigit(*at); at++)
         *number = *number * 10 + (u64)(*at - '0');
     return at > start && at - start < 20 ? at : NULL;
@@ -85,10 +87,19 @@ static bool is_ids(struct word word, struct heading *heading)
     return true;
 }
 
+static bool is_cpu_or_ids(struct word word)
+{
+    return is_cpu(word) || is_ids(word, &(struct heading){0});
+}
+
+static bool is_made_of(struct word word, const char *characters)
+{
+    return word.start + strspn(word.start, characters) == word.end;
+}
+
 static bool is_address(struct word word)
 {
-    return word.width >= ADDRESS_WIDTH &&
-           word.start + strspn(word.start, "0123456789abcdef") == word.end;
+    return word.width >= ADDRESS_WIDTH && is_made_of(word, "0123456789abcdef");
 }
 
 static bool is_event(struct word word)
@@ -100,7 +111,7 @@ static bool is_event(struct word word)
 static bool is_date(struct word word)
 {
     return word.end - word.start == 10 && word.start[4] == '-' && word.start[7] == '-' &&
-           strspn(word.start, "0123456789-") == 10;
+           is_made_of(word, "0123456789-");
 }
 
 /* Names are padded only where samples have no call chains. */
@@ -111,61 +122,86 @@ static bool ends_padded_name(const struct word *words, size_t count)
            !g_ascii_isdigit(*words->start);
 }
 
-/* Of the words before the time or the event. -F misc adds one of a few capitals after the CPU. */
+/* -F misc adds one of a few capitals after the CPU. */
+static bool is_mode(struct word before, struct word word)
+{
+    return is_made_of(word, "KUHGgMESp") && is_cpu_or_ids(before);
+}
+
+/* Of the words before the time or the event, from the last. What is left is the name. */
 static void parse_task(const struct word *words, size_t count, struct heading *heading)
 {
     if (count && !heading->has_time && words[count - 1].width + (count == 1) > PERIOD_WIDTH &&
-        !ends_padded_name(words, count) && is_number(words[count - 1], &heading->period))
-        heading->has_period = count--;
+        !ends_padded_name(words, count) && is_number(words[count - 1], &heading->period)) {
+        heading->has_period = true;
+        count--;
+    }
     if (count > 1 && is_date(words[count - 2]))
         count -= 2;
-    if (count > 2 &&
-        words[count - 1].start + strspn(words[count - 1].start, "KUHGgMESp") ==
-            words[count - 1].end &&
-        (is_cpu(words[count - 2]) || is_ids(words[count - 2], &(struct heading){0})))
+    if (count > 2 && is_mode(words[count - 2], words[count - 1]))
         count--;
-    count -= count && is_cpu(words[count - 1]);
-    count -= count && !ends_padded_name(words, count) && is_ids(words[count - 1], heading);
+    if (count && is_cpu(words[count - 1]))
+        count--;
+    if (count && !ends_padded_name(words, count) && is_ids(words[count - 1], heading))
+        count--;
     if (count)
         heading->name =
             (struct bytes){(const u8 *)words->start, (size_t)(words[count - 1].end - words->start)};
 }
 
-/* With no time, a name that has a word with a colon is told from the event by the number before
- * that. */
+/* Each of these gives the index of a word, or `count` if there is none. */
+static size_t find_time(const struct word *words, size_t count, u64 *time)
+{
+    for (size_t i = 0; i < count; i++)
+        if (is_time(words[i], time))
+            return i;
+    return count;
+}
+
+/* A name that has a word with a colon is told from the event by the number before that. */
 static size_t find_event(const struct word *words, size_t count)
 {
     size_t found = count;
     for (size_t i = 0; i < count && !is_address(words[i]); i++) {
-        if (is_event(words[i]) && i &&
-            (is_cpu(words[i - 1]) || is_ids(words[i - 1], &(struct heading){0})))
+        if (!is_event(words[i]))
+            continue;
+        if (i && is_cpu_or_ids(words[i - 1]))
             return i;
-        bool is_tracepoint = strchr(words[i].start, ':') < words[i].end - 1,
-             is_last = i + 1 == count || is_address(words[i + 1]);
-        found = is_event(words[i]) && found == count && (is_last || is_tracepoint) ? i : found;
+        bool is_tracepoint = strchr(words[i].start, ':') < words[i].end - 1;
+        bool is_last = i + 1 == count || is_address(words[i + 1]);
+        if (found == count && (is_last || is_tracepoint))
+            found = i;
     }
     return found;
+}
+
+/* A first word that looks like an address is a name, unless it is padded and more follows. */
+static size_t find_address(const struct word *words, size_t count, size_t indent)
+{
+    for (size_t i = indent && count > 1 ? 0 : 1; i < count; i++)
+        if (is_address(words[i]))
+            return i;
+    return count;
 }
 
 bool heading_parse(const char *text, size_t indent, struct heading *heading)
 {
     struct word words[WORDS_MAX];
-    size_t count = split(text, indent, words), at = 0;
+    size_t count = split(text, indent, words);
     *heading = (struct heading){0};
-    while (at < count && !(heading->has_time = is_time(words[at], &heading->time)))
-        at++;
-    at = heading->has_time ? at : find_event(words, count);
-    size_t task_end = at;
+    size_t at = find_time(words, count, &heading->time);
+    heading->has_time = at < count;
     if (at == count)
-        for (task_end = at = 0;
-             at < count && !((at || indent) && is_address(words[at]) && (at + 1 < count || at));
-             task_end = ++at)
-            continue;
-    parse_task(words, task_end, heading);
-    at += heading->has_time;
-    if (heading->has_time && at < count && words[at].width < ADDRESS_WIDTH &&
-        is_number(words[at], &heading->period))
-        heading->has_period = ++at;
+        at = find_event(words, count);
+    if (at == count)
+        at = find_address(words, count, indent);
+    parse_task(words, at, heading);
+    if (heading->has_time) {
+        at++;
+        heading->has_period =
+            at < count && words[at].width < ADDRESS_WIDTH && is_number(words[at], &heading->period);
+        at += heading->has_period;
+    }
     if (at < count && is_event(words[at])) {
         heading->event = (struct bytes){(const u8 *)words[at].start,
                                         (size_t)(words[at].end - words[at].start) - 1};

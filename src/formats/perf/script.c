@@ -14,7 +14,7 @@ enum {
 struct reader {
     struct profile *profile;
     struct text_lines *lines;
-    struct spellings spellings;
+    struct spellings *spellings;
     GArray *frames;
     GString *name, *event_name;
     u32 name_id, event; /* of those two */
@@ -80,45 +80,61 @@ static const char *take_file(char *text)
     return "";
 }
 
+static bool is_kernel_file(const char *file)
+{
+    static const char *const suffixes[] = {".ko", ".ko.gz", ".ko.xz", ".ko.zst", ".ko.debug"};
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
+        if (g_str_has_suffix(file, suffixes[i]))
+            return true;
+    return g_str_has_prefix(file, "[kernel") || strstr(file_name(file), "vmlinux");
+}
+
 static enum module_kind kind_of(const char *file, u64 address)
 {
     if (g_str_has_prefix(file_name(file), "perf-") && g_str_has_suffix(file, ".map"))
         return MODULE_GENERATED;
     if (g_str_equal(file, "inlined"))
         return MODULE_INLINED;
-    bool is_kernel = address >> 63 || g_str_has_prefix(file, "[kernel") ||
-                     strstr(file_name(file), "vmlinux") || strstr(file_name(file), ".ko");
-    return is_kernel ? MODULE_KERNEL : MODULE_FILE;
+    return address >> 63 || is_kernel_file(file) ? MODULE_KERNEL : MODULE_FILE;
 }
 
-/* "ADDRESS SYMBOL+0x1f (FILE)". Code that has no name goes by its file. */
+static bool is_known(const char *name)
+{
+    return *name && !g_str_equal(name, "[unknown]");
+}
+
+/* Code that has no name goes by its file. A new string. */
+static char *name_of(const char *symbol, const char *file, u64 address)
+{
+    if (!is_known(symbol) && is_known(file))
+        return g_strdup_printf(*file == '[' ? "%s" : "[%s]", file_name(file));
+    return *symbol ? g_strdup(symbol) : g_strdup_printf("0x%llx", address);
+}
+
+/* "ADDRESS SYMBOL+0x1f (FILE)". */
 static u32 parse_frame(struct profile *profile, char *text)
 {
-    for (const char *const *field = later_fields; *field; field++)
-        *(strstr(text, *field) ?: strchr(text, 0)) = '\0';
+    for (const char *const *field = later_fields; *field; field++) {
+        char *found = strstr(text, *field);
+        if (found)
+            *found = '\0';
+    }
     char *symbol = text;
     u64 address = starts_as_frame(text) ? g_ascii_strtoull(text, &symbol, 16) : 0;
     const char *file = take_file(g_strstrip(symbol));
     if (strstr(symbol, "+0x"))
         foreign_cut_offset(symbol);
-    bool has_file = *file && !g_str_equal(file, "[unknown]"),
-         has_name = *symbol && !g_str_equal(symbol, "[unknown]");
-    g_autofree char *by_file = has_name ? NULL
-                               : has_file
-                                   ? g_strdup_printf(*file == '[' ? "%s" : "[%s]", file_name(file))
-                               : *symbol ? g_strdup(symbol)
-                                         : g_strdup_printf("0x%llx", address);
+    g_autofree char *spelled = name_of(symbol, file, address);
     g_autoptr(GString) name = g_string_new(NULL);
-    foreign_demangle(by_file ? by_file : symbol, name);
+    foreign_demangle(spelled, name);
     enum module_kind kind = kind_of(file, address);
-    return foreign_add_location(
-        profile, (struct foreign_frame){name->str, kind,
-                                        has_file && kind != MODULE_INLINED ? file : NULL, address});
+    const char *module = is_known(file) && kind != MODULE_INLINED ? file : NULL;
+    return foreign_add_location(profile, (struct foreign_frame){name->str, kind, module, address});
 }
 
 static void add_frame(struct reader *reader, const char *text, size_t length)
 {
-    u32 location = spellings_find(&reader->spellings, text, length);
+    u32 location = spellings_find(reader->spellings, text, length);
     g_array_append_val(reader->frames, location);
 }
 
@@ -221,8 +237,8 @@ static void read_line(struct reader *reader, struct text_line line)
     } else if (is_frame(reader, line)) {
         if (!reader->is_open)
             begin_sample(reader, &(struct heading){0});
-        /* What the heading had was an address of data. */
-        reader->frames->len *= !reader->is_flat;
+        if (reader->is_flat) /* what the heading had was an address of data */
+            reader->frames->len = 0;
         reader->is_flat = false;
         add_frame(reader, line.text, line.length);
     } else if (is_comment(line.text) || is_later_field(line.text)) {
@@ -238,19 +254,24 @@ static void read_line(struct reader *reader, struct text_line line)
     }
 }
 
-/* Without times, that field is the count of samples. */
-static void settle_times(struct profile *profile, bool has_times)
+static void settle_times(struct profile *profile)
 {
     struct sample *samples = (struct sample *)profile->samples->data;
     u64 first = G_MAXUINT64;
     for (guint i = 0; i < profile->samples->len; i++)
         first = MIN(first, samples[i].time);
     for (guint i = 0; i < profile->samples->len; i++) {
-        samples[i].time = has_times ? samples[i].time - first : 1;
+        samples[i].time -= first;
         profile->facts.duration = MAX(profile->facts.duration, samples[i].time);
     }
-    profile->is_aggregate = !has_times;
-    profile->facts.frequency = has_times ? profile_guess_frequency(profile) : 0;
+    profile->facts.frequency = profile_guess_frequency(profile);
+}
+
+static void make_aggregate(struct profile *profile)
+{
+    profile->is_aggregate = true;
+    for (guint i = 0; i < profile->samples->len; i++)
+        g_array_index(profile->samples, struct sample, i).count = 1;
 }
 
 struct profile *perf_script_read(struct text_lines *lines, GError **error)
@@ -258,16 +279,18 @@ struct profile *perf_script_read(struct text_lines *lines, GError **error)
     owned(profile) profile = foreign_profile_new("perf script");
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(u32));
     g_autoptr(GString) name = g_string_new(NULL), event_name = g_string_new(NULL);
-    struct reader reader = {profile, lines, .frames = frames, name, event_name};
-    spellings_init(&reader.spellings, profile, parse_frame);
-    g_autoptr(GError) failure = NULL;
-    for (struct text_line line; text_lines_next(lines, &line, &failure);)
+    owned(spellings) spellings = spellings_new(profile, parse_frame);
+    struct reader reader = {profile, lines, spellings, frames, name, event_name};
+    for (struct text_line line; text_lines_next(lines, &line);)
         read_line(&reader, line);
     end_sample(&reader);
-    spellings_clear(&reader.spellings);
-    settle_times(profile, reader.has_times);
-    if (!failure)
-        return g_steal_pointer(&profile);
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return NULL;
+    u64 total = 0;
+    for (guint i = 0; i < profile->samples->len; i++)
+        if (!foreign_add_weight(&total, profile_sample(profile, i)->weight, error))
+            return NULL;
+    if (reader.has_times)
+        settle_times(profile);
+    else
+        make_aggregate(profile);
+    return g_steal_pointer(&profile);
 }
