@@ -124,6 +124,12 @@ def test_dwz(build):
     assert "its dwz file with build id" in result.stderr and "app::sorted" in result.stdout
 
 
+@pytest.mark.parametrize("word", ["main", "-1", "1" * 17])
+def test_what_is_no_address_is_refused(word):
+    result = run(WICK, "symbolize", WICK, input=word)
+    assert result.returncode != 0 and "is not a hexadecimal address" in result.stderr
+
+
 def test_damage_costs_only_names(build):
     program = build("inlines.cpp", "-g")
     addresses, original = instructions(program, 300), program.read_bytes()

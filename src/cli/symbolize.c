@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/inert.h"
@@ -15,10 +16,11 @@ static bool describe(FILE *out, struct symbolizer *symbolizer, char *word, GArra
                      GError **error)
 {
     char *end = NULL;
+    errno = 0;
     u64 address = g_ascii_strtoull(g_strstrip(word), &end, 16);
     if (!*word)
         return true;
-    if (*end)
+    if (*end || errno || !g_ascii_isxdigit(*word))
         return fail(error, "'%s' is not a hexadecimal address", word);
     symbolizer_describe(symbolizer, address, g_array_set_size(frames, 0));
     for (guint i = frames->len; i-- > 0;) {

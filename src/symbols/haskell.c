@@ -22,8 +22,8 @@ static void haskell_add_symbols(const struct runtime *runtime, Elf *elf, struct 
 /* Some of the runtime's code has no table before it, so the code before that bounds it too. */
 static u64 procedure_start(const struct naming_aids *naming, u64 address)
 {
-    u64 lowest = MAX(cfi_gap(naming->cfi, address).start, address - MIN(address, PROCEDURE_MAX)),
-        next = 0;
+    u64 lowest = MAX(cfi_gap(naming->cfi, address).start, address - MIN(address, PROCEDURE_MAX));
+    u64 next = 0;
     for (u64 at = address & -(u64)WORD; at > lowest; at -= WORD) {
         const struct symbol *before = symtab_find(naming->symtab, at - 1, &next);
         if (!text_bytes(naming->text, at - 1, 1).size || ghc_starts_procedure(naming->text, at) ||
@@ -48,8 +48,6 @@ static bool haskell_describe(const struct naming_aids *naming, u64 address, GArr
         g_array_append_vals(frames, &(struct source_frame){"StgRun"}, 1);
         return true;
     }
-    u64 next = 0;
-    const struct symbol *symbol = symtab_find(naming->symtab, address, &next);
     if (runtime_find_fde(naming->runtime, naming->cfi, address, &(struct fde){0}))
         return false;
     guint first = frames->len;
@@ -58,6 +56,8 @@ static bool haskell_describe(const struct naming_aids *naming, u64 address, GArr
     if (frames->len == first)
         g_array_append_vals(frames, &(struct source_frame){0}, 1);
     struct source_frame *function = &g_array_index(frames, struct source_frame, first);
+    u64 next = 0;
+    const struct symbol *symbol = symtab_find(naming->symtab, address, &next);
     bool has_symbol = symbol && (symbol->size || symbol->start == address);
     if (!has_symbol && function->name)
         return true;
@@ -69,5 +69,5 @@ static bool haskell_describe(const struct naming_aids *naming, u64 address, GArr
     return true;
 }
 
-const struct language haskell_language = {&ghc_runtime, true, false, haskell_add_symbols,
-                                          haskell_describe};
+const struct language haskell_language = {&ghc_runtime, .uses_dwarf = true,
+                                          .add_symbols = haskell_add_symbols, haskell_describe};

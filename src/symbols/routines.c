@@ -9,8 +9,8 @@ enum {
 
 struct routines {
     struct text *text;
-    GHashTable
-        *gaps; /* from a gap's start to the starts in it so far; the last is not yet studied */
+    /* From a gap's start to the starts in it so far. The last is not yet studied. */
+    GHashTable *gaps;
 };
 
 struct routines *routines_new(struct text *text)

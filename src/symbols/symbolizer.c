@@ -21,7 +21,8 @@ struct symbolizer {
     struct plt *plt;
     const struct language *language; /* may be NULL */
     struct dwarf *dwarf;
-    GPtrArray *notes; /* until the DWARF has been opened */
+    bool has_sought_dwarf;
+    GPtrArray *notes;
     struct routines *routines;
     struct span init, fini, code;
     GStringChunk *names;
@@ -50,14 +51,14 @@ static struct span span_of_section(Elf *elf, const char *name)
 
 static void open_dwarf(struct symbolizer *symbolizer)
 {
-    if (!symbolizer->notes)
+    if (symbolizer->has_sought_dwarf)
         return;
+    symbolizer->has_sought_dwarf = true;
     const struct symbol_sources *sources = symbolizer->sources;
     struct debug_file own = {(struct object *)sources->file.object, (char *)sources->file.path};
     const struct debug_file *file = object_has_dwarf(own.object) ? &own : &sources->debug;
     if (object_has_dwarf(file->object))
         symbolizer->dwarf = dwarf_new(&sources->file, file, symbolizer->notes);
-    symbolizer->notes = NULL;
 }
 
 struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArray *notes)

@@ -32,12 +32,14 @@ static void decode(const char *word, GString *text)
         const char *codes = *at == 'z' ? "abcdeghilmnpqrstuvz" : *at == 'Z' ? "LRMNCZ" : "";
         const char *meanings = *at == 'z' ? "&|^$=>#.<-!+'\\/*_%z" : "()[]:Z";
         const char *code = at[1] ? strchr(codes, at[1]) : NULL;
-        if (code)
-            g_string_append_c(text, meanings[code - codes]), at++;
-        else if (*codes && g_ascii_isdigit(at[1]))
+        if (code) {
+            g_string_append_c(text, meanings[code - codes]);
+            at++;
+        } else if (*codes && g_ascii_isdigit(at[1])) {
             at = decode_number(at, text);
-        else
+        } else {
             g_string_append_c(text, *at);
+        }
     }
 }
 
@@ -65,8 +67,11 @@ char *z_decode_symbol(const char *symbol)
     g_auto(GStrv) words = g_strsplit(symbol, "_", -1);
     char **module = find_module(words);
     GString *name = g_string_new(module ? NULL : symbol);
-    for (char **word = module; word && *word; word++)
-        decode(*word, g_string_append(name, word == module ? "" : word == module + 1 ? "." : "_"));
+    for (size_t i = 0; module && module[i]; i++) {
+        if (i)
+            g_string_append_c(name, i == 1 ? '.' : '_');
+        decode(module[i], name);
+    }
     const char *suffix = module && g_str_has_suffix(name->str, "_con_info") ? "_con_info" : "_info";
     if (g_str_has_suffix(name->str, suffix))
         g_string_truncate(name, name->len - strlen(suffix));

@@ -204,10 +204,12 @@ static struct compilation *find_compilation(struct dwarf *dwarf, u64 address)
 void dwarf_describe(struct dwarf *dwarf, u64 address, bool names_function, GArray *frames)
 {
     struct compilation *compilation = find_compilation(dwarf, address);
-    if (compilation && compilation->blocks)
-        ghc_blocks_describe(compilation->blocks, compilation->lines, address, frames);
-    if (!compilation || compilation->blocks)
+    if (!compilation)
         return;
+    if (compilation->blocks) {
+        ghc_blocks_describe(compilation->blocks, compilation->lines, address, frames);
+        return;
+    }
     GArray *chain = g_array_set_size(dwarf->chain, 0);
     scopes_find(compilation->scopes, address, names_function, chain);
     const struct scope *scopes = (const struct scope *)chain->data;

@@ -82,8 +82,8 @@ static bool read_header(struct lines *lines)
     struct cursor table = dwarf_read_unit(&unit->file->sections[DEBUG_LINE],
                                           unit->root.at[SLOT_LINES].number, &encoding->offset_size);
     encoding->version = cursor_u16(&table);
-    cursor_bytes(&table,
-                 encoding->version >= 5 ? 2 : 0); /* the sizes of an address and a segment */
+    if (encoding->version >= 5)
+        cursor_u16(&table); /* the sizes of an address and a segment */
     struct cursor header = cursor_part(&table, cursor_uint(&table, encoding->offset_size));
     lines->program = table;
 
