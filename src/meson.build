@@ -110,6 +110,7 @@ core_sources = files(
   'profile/difference.c',
   'profile/filter.c',
   'profile/functions.c',
+  'profile/guesses.c',
   'profile/merge.c',
   'profile/profile.c',
   'profile/quality.c',

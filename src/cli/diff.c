@@ -1,6 +1,7 @@
 #include "base/inert.h"
 #include "cli/input.h"
 #include "cli/picture.h"
+#include "profile/guesses.h"
 #include "profile/merge.h"
 #include "sinks/output.h"
 #include "views/changes.h"

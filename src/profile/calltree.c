@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/naming.h"
+#include "profile/guesses.h"
 
 struct path {
     u32 caller, name;

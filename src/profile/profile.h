@@ -204,14 +204,6 @@ u64 *profile_weigh_stacks(const struct profile *profile);
 /* The event of its first sample or, if it has none, its first event. */
 const struct event *profile_main_event(const struct profile *profile);
 
-/* For text whose counts are plainly not of samples, as of nanoseconds, a sample's weight; else 0.
- */
-u64 profile_guess_quantum(const struct profile *profile);
-
-/* Of samples that have times and are in their order: how often a thread's come while it runs, or 0.
- */
-u64 profile_guess_frequency(const struct profile *profile);
-
 /* Whether that event's unit is time. */
 bool profile_is_of_time(const struct profile *profile);
 

@@ -14,6 +14,7 @@
 #include "formats/perf/sample.h"
 #include "pipeline/pipeline.h"
 #include "process/perf_records.h"
+#include "profile/guesses.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define CLOCK_DRIFT (2 * SECOND)

@@ -4,6 +4,7 @@
 #include "formats/foreign.h"
 #include "formats/perf/events.h"
 #include "formats/perf/heading.h"
+#include "profile/guesses.h"
 
 #define HEX "0123456789abcdef"
 
