@@ -88,6 +88,11 @@ def test_rust_names(build_rust):
     assert listed(build_rust(), "rust::main") == ["rust::main:entry", "rust::main:return"]
 
 
+def test_rust_names_without_their_type_arguments(build_rust):
+    program = build_rust("-C", "symbol-mangling-version=v0")
+    assert listed(program, "rust::Cart::add:entry") == ["<rust::Cart<u8>>::add::<i32>:entry"]
+
+
 def test_clones_go_by_their_base_name():
     symbols = "\n".join(listed(LIBRARIES / "libc.so.6", "*:entry"))
     clone = re.search(r"^(\w+)\.(isra|constprop)\.0:entry", symbols, re.M)

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -136,7 +137,8 @@ def test_forked_and_execed_children(probed):
 
 
 def test_exec_by_a_second_thread(probed):
-    assert counts(trace("--count", "leaf:entry", "--", probed, "thread_execs")) == {"leaf:entry": 1}
+    script = f"for i in $(seq 40); do {probed} thread_execs; done"
+    assert counts(trace("--count", "leaf:entry", "--", "sh", "-c", script)) == {"leaf:entry": 40}
 
 
 def test_descendant_that_outlives_the_command_is_named(probed):
@@ -176,6 +178,11 @@ def test_arguments_that_a_compiler_has_dropped(build, compiler):
     program = build("probed.c", "awkward.S", "-g", compiler=compiler)
     lines = hits(trace("--args", "ignores:entry", "--", program, "drops_arguments"))
     assert lines[0].endswith("(int unused = ?, int kept = 1)")
+
+
+def test_rust_result_that_the_compiler_has_dropped(build_rust):
+    lines = hits(trace("--args", "rust::weigh", "--", build_rust("-g")))
+    assert lines == ["rust::weigh:entry (i32 item = -2)", "rust::weigh:return = ?"]
 
 
 def test_arguments_without_types(build):
@@ -222,6 +229,39 @@ def test_recording_has_exact_times_and_counts(probed):
     chart = output_of(WICK, "flame", "--chart", "--minwidth=0", "-o", "-")
     assert chart.count("<title>nap (") == 4
     assert re.search(r"^ +4 .*imul", output_of(WICK, "report", "--asm", "nap"), re.M)
+
+
+def stats(probed, scenario):
+    """Gives the first cells of each function's row, and what wick has said."""
+    result = run(WICK, "trace", "--stats", "descend", "nap", scenario, "--", probed, scenario)
+    rows = [line.split() for line in result.stdout.split("\n\n")[0].splitlines()[1:]]
+    return {row[7]: row[:3] for row in rows}, result.stderr
+
+
+@pytest.mark.parametrize(
+    "scenario, loss",
+    [
+        ("abandons", "^$"),
+        ("litters", "^wick: 260,000 calls that seemed to have been unwound .*\n$"),
+        ("overflows", r"^wick: 7,85\d calls were not timed"),
+    ],
+)
+def test_timing_goes_on_after_the_kernel_has_run_out_of_room(probed, scenario, loss):
+    rows, said = stats(probed, scenario)
+    assert rows["nap"][0] == "4" and seconds(rows["nap"][1]) >= 0.18
+    assert re.search(loss, said)
+    if scenario != "overflows":
+        assert seconds(rows[scenario][1]) > 0.18, "a call that is still open keeps its place"
+
+
+def test_call_that_was_unwound_takes_nothing_from_the_total(probed):
+    _, total, own = stats(probed, "retries")[0]["descend"]
+    assert total == own and seconds(total) >= 0.05
+
+
+def test_loops_that_signals_have_ended(probed):
+    result = run(WICK, "trace", "--count", "loops_to_start:entry", "--", probed, "breaks_loops")
+    assert 39500 < counts(result.stdout)["loops_to_start:entry"] <= 40001, "a signal may come first"
 
 
 class Attached:
@@ -278,6 +318,60 @@ def test_no_probe_is_left_behind(serve, probed, number):
     ask(server, "c")
 
 
+def is_stopped(process):
+    return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2][0] in "Tt"
+
+
+def test_ctrl_z_lets_go_of_a_running_process_for_the_while(serve, probed):
+    server = serve(program=probed)
+    untouched = list(code_of(server))
+    tracer = Attached(server, "leaf:entry")
+    ask(server, "1")
+    tracer.wick.send_signal(signal.SIGTSTP)
+    wait_until(lambda: is_stopped(tracer.wick))
+    assert list(code_of(server)) == untouched
+    ask(server, "c")
+    tracer.wick.send_signal(signal.SIGCONT)
+    wait_until(lambda: list(code_of(server)) != untouched)
+    ask(server, "c")
+    assert tracer.end() == {"leaf:entry": 8}
+
+
+def test_process_that_is_stopped_stays_so(serve, probed):
+    server = serve(program=probed)
+    tracer = Attached(server, "leaf:entry")
+    for number in signal.SIGSTOP, signal.SIGCONT:
+        server.send_signal(number)
+        wait_until(lambda: is_stopped(server) == (number == signal.SIGSTOP))
+    ask(server, "c")
+    server.send_signal(signal.SIGSTOP)
+    wait_until(lambda: is_stopped(server))
+    assert tracer.end() == {"leaf:entry": 7}
+    wait_until(lambda: is_stopped(server))
+
+
+def test_return_is_not_paired_with_an_entry_from_before_a_pause(serve, probed):
+    server = serve(program=probed)
+    tracer = Attached(server, "--stats", "--flow", "libc:read")
+    for _ in range(2):
+        ask(server, "1")
+        time.sleep(0.3)
+        tracer.wick.send_signal(signal.SIGUSR1)
+        time.sleep(0.3)
+    ask(server, "1")
+    tracer.wick.send_signal(signal.SIGINT)
+    log = tracer.wick.communicate()[0].decode()
+    assert hits(log, keeps_durations=True)[:3] == ["<- read", "-> read", "<- read"]
+    assert re.search(r"^ +[12] +- +- .* read ", log, re.M)
+
+
+def test_static_program(build):
+    program = build("probed.c", "awkward.S", "-static")
+    log = trace("--flow", "jumps", "passage", "jumper", "--", program, "jumps")
+    assert "\n".join(hits(log)) == JUMPS
+    assert counts(trace("--count", "strlen", "--", program, "measures"))["strlen:entry"] >= 1000
+
+
 def test_missing_privilege_is_named(probed):
     result = run(*UNPRIVILEGED, WICK, "trace", "leaf", "--", probed, "once")
     assert result.returncode == 125 and "root, or CAP_BPF and CAP_PERFMON" in result.stderr
@@ -305,6 +399,7 @@ wick trace --flow jumps passage jumper -- probed jumps; echo "####"
 wick trace --flow 'shop::*' -- shop; echo "####"
 wick trace --args --stack greet:entry -- probed arguments; echo "####"
 count libc:strlen:entry -- probed measures
+wick trace --stats --args --min-duration 1ms descend nap -- probed abandons 2>&1; echo "####"
 (sleep 1; until [ -s said ]; do sleep .1; done; echo c; echo 1) | probed server >/dev/null &
 count leaf:entry -p $! 2>&1 | tee said
 """
@@ -316,7 +411,7 @@ def test_debian_kernel(probed, build, plugins, series):
     Path("shop").symlink_to(build("probed.cpp", "-g"))
     programs = [probed, Path("shop").absolute(), plugins("sha1")[0]]
     logs = run_in_guest(series, GUEST_SCRIPT, programs).split("####\n")
-    padded, awkward, children, plugin, jumps, throws, arguments, ifunc, attached, _ = logs
+    padded, awkward, children, plugin, jumps, throws, arguments, ifunc, swept, attached, _ = logs
     assert hits(padded) == ["padded:entry", "padded:0", "padded:return"] * 4
     assert counts(awkward) == AWKWARD_COUNTS and re.search(r"^ +8 .* leaf$", awkward, re.M)
     assert counts(children) == counts(attached) == {"leaf:entry": 8}
@@ -324,3 +419,4 @@ def test_debian_kernel(probed, build, plugins, series):
     assert ("\n".join(hits(jumps)), "\n".join(hits(throws))) == (JUMPS, THROWS)
     assert re.search(r'name = "a\\033.*\n.*greet.*\n.*arguments.*\n.*main', arguments)
     assert counts(ifunc)["strlen:entry"] >= 1000
+    assert re.search(r"^ +[2-4] .* nap$", swept, re.M)

@@ -1,6 +1,7 @@
 #include "cli/tracing.h"
 
 #include <poll.h>
+#include <signal.h>
 
 #include "base/clock.h"
 #include "engines/vigil.h"
@@ -38,7 +39,7 @@ struct tracing {
 
     u64 began, next_flush;
     int status;
-    bool has_started, has_ended, is_paused, has_doubted;
+    bool has_started, has_ended, is_paused, is_suspended, has_doubted;
     GError *error;
 };
 
@@ -167,8 +168,8 @@ static void handle_events(struct tracing *tracing)
                                  : vigil_next_event(tracing->vigil);
         tracing->has_ended = event == COMMAND_ENDED;
         tracing->is_paused ^= event == COMMAND_TOGGLE;
-        if (event == COMMAND_STOPPED && tracing->selection.kind != SELECT_COMMAND)
-            command_stop_too(tracing->command);
+        tracing->is_suspended |=
+            event == COMMAND_STOPPED && tracing->selection.kind != SELECT_COMMAND;
     }
     int signal = traced_serve(tracing->traced);
     if (signal && tracing->command)
@@ -183,12 +184,20 @@ static void voice_doubt(struct tracing *tracing)
         cli_say("so far, %s", doubt->message);
 }
 
+static void switch_probes(struct tracing *tracing, u64 passed)
+{
+    struct trace_control *control = probe_kernel_control(tracing->kernel);
+    bool is_on = passed >= tracing->target->delay && !tracing->is_paused;
+    control->pauses += is_on && !control->is_on;
+    control->is_on = is_on;
+}
+
 /* Says whether the trace goes on. */
 static bool do_round(struct tracing *tracing, GError **error)
 {
     const struct target *target = tracing->target;
     u64 now = clock_now(), passed = now - tracing->began;
-    probe_kernel_control(tracing->kernel)->is_on = passed >= target->delay && !tracing->is_paused;
+    switch_probes(tracing, passed);
     bool has_room = !spool_is_full(tracing->spool);
     struct pollfd fds[] = {
         {tracing->command ? command_fd(tracing->command) : vigil_fd(tracing->vigil), POLLIN},
@@ -204,7 +213,7 @@ static bool do_round(struct tracing *tracing, GError **error)
         voice_doubt(tracing);
     bool is_due = now >= tracing->next_flush;
     tracing->next_flush = is_due ? now + FLUSH_INTERVAL : tracing->next_flush;
-    return flush(tracing, is_due, error) && !tracing->has_ended &&
+    return flush(tracing, is_due, error) && !tracing->has_ended && !tracing->is_suspended &&
            !(tracing->vigil && vigil_is_over(tracing->vigil)) &&
            !(target->duration && clock_now() - tracing->began >= target->delay + target->duration);
 }
@@ -215,10 +224,12 @@ static bool start(struct tracing *tracing, GError **error)
     if (!(tracing->traced = traced_new(tracing->plan, tracing->kernel, &tracing->selection, error)))
         return false;
     say_notes(tracing);
+    if (tracing->has_started)
+        return true;
     if (!plan_check_matches(tracing->plan, false, tracing->selection.kind == SELECT_COMMAND, error))
         return false;
     tracing->began = clock_now();
-    probe_kernel_control(tracing->kernel)->is_on = !target->delay;
+    switch_probes(tracing, 0);
     if (!begin_output(tracing, error) ||
         (tracing->command && !command_start(tracing->command, &tracing->status, error)))
         return false;
@@ -245,6 +256,47 @@ static void *run(void *context)
     return NULL;
 }
 
+/* Processes that go on running must not wait for a wick that is stopped, so it first lets them go.
+ */
+static void follow(struct tracing *tracing)
+{
+    do {
+        tracing->is_suspended = false;
+        g_thread_join(g_thread_new("wick-trace", run, tracing));
+        if (!tracing->is_suspended || tracing->has_ended || tracing->error)
+            return;
+        if (tracing->command)
+            command_stop_too(tracing->command);
+        else
+            raise(SIGSTOP);
+        switch_probes(tracing, clock_now() - tracing->began);
+    } while (!tracing->vigil || !vigil_is_over(tracing->vigil));
+}
+
+static void say_losses(const struct trace_control *control)
+{
+    const struct {
+        u64 count;
+        const char *text;
+    } losses[] = {
+        {control->lost_hits,
+         "hits were lost, because wick could not keep up: --count and --stats lose none"},
+        {control->untimed_calls, "calls were not timed, because too many were open at once: "
+                                 "their time is in the self time of their callers"},
+        {control->evicted_calls,
+         "calls that seemed to have been unwound had to make room, and were not timed"},
+        {control->unsorted_calls,
+         "calls found no room in a histogram, so their functions have none, and no percentiles"},
+        {control->forgotten_loops,
+         "jumps back to a function's start were forgotten, and may have been counted as calls"},
+        {control->missed_summons,
+         "times there were too many processes to follow, so a library may have had no probes"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
+        if (losses[i].count)
+            cli_say("%s %s", format_count(losses[i].count).text, losses[i].text);
+}
+
 static bool finish(struct tracing *tracing, GError **error)
 {
     const struct trace_request *request = tracing->request;
@@ -260,13 +312,7 @@ static bool finish(struct tracing *tracing, GError **error)
     }
     if (!flush(tracing, true, error))
         return false;
-    const struct trace_control *control = probe_kernel_control(tracing->kernel);
-    if (control->lost_hits)
-        cli_say("%s hits were lost, because wick could not keep up: --count and --stats lose none",
-                format_count(control->lost_hits).text);
-    if (control->untimed_calls)
-        cli_say("%s calls were not timed, because over %s were open at once",
-                format_count(control->untimed_calls).text, format_count(CALLS_MAX).text);
+    say_losses(probe_kernel_control(tracing->kernel));
     if (request->recording && !tracing->target->is_quiet)
         cli_say("wrote %s", request->recording);
     return plan_check_matches(tracing->plan, true, true, error);
@@ -279,7 +325,7 @@ int trace_target(const struct target *target, const struct trace_request *reques
     __attribute__((cleanup(tracing_clear))) struct tracing tracing = {target, request, plan,
                                                                       .status = failure};
     if (open_target(&tracing, &tracing.error) && load(&tracing, &tracing.error))
-        g_thread_join(g_thread_new("wick-trace", run, &tracing));
+        follow(&tracing);
     if (tracing.error || !finish(&tracing, &tracing.error))
         cli_fail(tracing.error, failure);
     if (!tracing.has_started)

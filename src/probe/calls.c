@@ -194,7 +194,8 @@ static void clear_the_way(struct pairing *pairing, struct trace_event event)
 
 void pairing_take(struct pairing *pairing, const struct hit_record *record,
                   const struct spill *spill)
-{ /* A call whose return was lost must not seem to have been unwound. */
+{
+    /* A call whose return was lost, or came in a pause, must not seem to have been unwound. */
     if ((s32)(record->header.losses - pairing->losses) > 0) {
         g_hash_table_remove_all(pairing->threads);
         pairing->losses = record->header.losses;

@@ -26,8 +26,7 @@ struct traced_thread {
     u64 last_time; /* of its last event */
     /* private */
     u64 key;
-    GPtrArray
-        *parked; /* for each coroutine that has been left with calls open, an array like `calls` */
+    GPtrArray *parked;          /* an array like `calls` for each coroutine that was left */
     u64 thrown_from, thrown_at; /* the stack pointer, or 0, and the time of a throw or longjmp */
 };
 
@@ -49,8 +48,8 @@ struct trace_event {
     enum happening what;
     struct traced_thread *thread; /* has the call already, or still */
     struct open_call *call; /* NULL for an offset, and for a return whose entry was not seen */
-    const struct probe_site
-        *site; /* with `record`, the hit; for an unwinding, the one that showed it */
+    /* These two are the hit; for an unwinding, the one that showed it. */
+    const struct probe_site *site;
     const struct hit_record *record;
     const struct spill *spill; /* may be NULL */
     u64 time;

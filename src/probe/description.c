@@ -163,6 +163,25 @@ static bool takes_template(const char *glob, char *plain)
     return glob_matches(glob, start);
 }
 
+/* Rust's newer symbols give <shop::Cart<u8>>::add::<i32> for what its source calls shop::Cart::add.
+ */
+static bool takes_rust_path(const char *glob, const char *name)
+{
+    if (*name != '<' && !strstr(name, "::<"))
+        return false;
+    g_autoptr(GString) path = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name + (*name == '<'); *at; at++) {
+        if (*at == '<' && !depth++ && g_str_has_suffix(path->str, "::"))
+            g_string_truncate(path, path->len - strlen("::"));
+        else if (*at == '>' && at[-1] != '-')
+            depth -= depth > 0;
+        else if (!depth)
+            g_string_append_c(path, *at);
+    }
+    return !strchr(path->str, ' ') && glob_matches(glob, path->str);
+}
+
 bool description_takes_name(const struct description *description, const char *name)
 {
     const char *glob = description->function;
@@ -174,5 +193,6 @@ bool description_takes_name(const struct description *description, const char *n
     g_autofree char *unqualified = g_strndup(
         original, strrchr(original, ')') ? (size_t)(strrchr(original, ')') + 1 - original) : 0);
     return glob_matches(glob, original) || glob_matches(glob, unqualified) ||
-           glob_matches(glob, plain) || takes_template(glob, plain);
+           glob_matches(glob, plain) || takes_rust_path(glob, original) ||
+           takes_template(glob, plain);
 }

@@ -71,7 +71,7 @@ static void pass_signal(struct follower *follower, u32 pid, u32 tid, int signal)
 {
     siginfo_t info;
     if ((signal == SIGURG || signal == SIGSTOP) && ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 &&
-        info.si_code == SI_KERNEL && follower->calls.is_summons(follower->calls.context, tid)) {
+        info.si_code == SI_KERNEL && follower->calls.take_summons(follower->calls.context, tid)) {
         follower->calls.has_new_code(follower->calls.context, pid, false);
         signal = 0;
     }
@@ -89,10 +89,9 @@ static int see_to_stop(struct follower *follower, u32 tid, int status)
     pid = pid ? pid : meet(follower, tid);
     unsigned long former = 0;
     if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, tid, 0, &former) == 0) {
-        /* Uprobes go by the main thread, which this one has replaced. */
         if (former != tid) {
             g_hash_table_remove(follower->process_of, GUINT_TO_POINTER(former));
-            follower->calls.has_ended(follower->calls.context, pid);
+            follower->calls.has_new_leader(follower->calls.context, pid);
         }
         follower->calls.has_new_code(follower->calls.context, pid, false);
     }
@@ -127,6 +126,7 @@ int follower_serve(struct follower *follower)
         if (tid == follower->child)
             break;
         waitpid((pid_t)tid, NULL, __WALL);
+        follower->calls.take_summons(follower->calls.context, tid); /* if it was killed before */
         if (GPOINTER_TO_UINT(g_hash_table_lookup(follower->process_of, GUINT_TO_POINTER(tid))) ==
             tid)
             follower->calls.has_ended(follower->calls.context, tid);

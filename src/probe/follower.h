@@ -14,8 +14,10 @@ struct follower_calls {
     /* `shares_memory` is for a child of vfork(), until it calls execve. */
     void (*has_new_code)(void *context, u32 pid, bool shares_memory);
     void (*has_ended)(void *context, u32 pid);
-    /* Whether a thread's signal only says that it has new code. */
-    bool (*is_summons)(void *context, u32 tid);
+    /* Another thread has called execve, and so replaced the main one, by which uprobes go. */
+    void (*has_new_leader)(void *context, u32 pid);
+    /* Whether a thread's signal only says that it has new code. It answers so once. */
+    bool (*take_summons)(void *context, u32 tid);
 };
 
 /* The exit of `child`, if that is not 0, is left for its parent in wick to collect. */

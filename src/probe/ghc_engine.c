@@ -4,7 +4,6 @@
 #include "engines/access.h"
 #include "engines/sideband.h"
 #include "probe/ghc_sites.h"
-
 #include "probe/traced.h"
 
 enum {

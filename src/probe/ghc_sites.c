@@ -5,7 +5,6 @@
 #include "probe/ghc_sites.h"
 
 #include "base/naming.h"
-
 #include "isa/idioms.h"
 #include "probe/placing.h"
 #include "symbols/symtab.h"

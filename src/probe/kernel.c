@@ -57,10 +57,12 @@ static void configure(struct probes *skeleton, struct trace_settings settings, u
     bpf_map__set_max_entries(skeleton->maps.sites, capacity);
     if (settings.streams)
         bpf_map__set_max_entries(skeleton->maps.ring, settings.ring_size);
-    struct bpf_map *for_timing[] = {skeleton->maps.calls, skeleton->maps.bookmarks,
+    struct bpf_map *for_timing[] = {skeleton->maps.calls, skeleton->maps.accounts,
                                     skeleton->maps.buckets};
     for (size_t i = 0; !settings.times && i < G_N_ELEMENTS(for_timing); i++)
         bpf_map__set_max_entries(for_timing[i], 1);
+    bpf_program__set_autoload(skeleton->progs.wick_exited, settings.times);
+    bpf_program__set_autoload(skeleton->progs.wick_replaced, settings.times);
 }
 
 static bool load(struct probe_kernel *kernel, struct trace_settings settings, GError **error)
@@ -172,7 +174,10 @@ GHashTable *probe_kernel_histograms(const struct probe_kernel *kernel)
 void probe_kernel_follow(struct probe_kernel *kernel, u32 pid, bool follows)
 {
     int map = bpf_map__fd(kernel->skeleton->maps.followed);
-    follows ? bpf_map_update_elem(map, &pid, &follows, BPF_ANY) : bpf_map_delete_elem(map, &pid);
+    if (!follows)
+        bpf_map_delete_elem(map, &pid);
+    else if (bpf_map_update_elem(map, &pid, &follows, BPF_ANY) != 0)
+        __sync_fetch_and_add(&probe_kernel_control(kernel)->missed_summons, 1);
 }
 
 bool probe_kernel_take_summons(struct probe_kernel *kernel, u32 tid)

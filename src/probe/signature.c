@@ -204,6 +204,11 @@ static struct signature *read_signature(Dwarf_Die *function, u64 entry, bool is_
             signature->result = describe(&child, &is_float);
     }
     g_array_sort(parameters, compare_declarations);
+    /* LLVM marks a function from which it has dropped an argument, or a result that no caller uses.
+     */
+    if (number_of(function, DW_AT_calling_convention) == DW_CC_nocall &&
+        signature->result.kind != VALUE_NONE)
+        signature->result.kind = VALUE_UNSEEN;
 
     bool follows_abi = !is_go && (signature->result.kind != VALUE_UNSEEN || is_float) &&
                        keeps_to_abi(function, parameters);
@@ -249,7 +254,6 @@ struct signature *signatures_find(struct signatures *signatures, u64 entry)
          signatures->dwarf &&
          dwarf_get_units(signatures->dwarf, each, &each, NULL, &kind, &unit, &split) == 0;)
         if (dwarf_haspc(&unit, entry) > 0 && dwarf_srclang(&unit) != DW_LANG_Mips_Assembler &&
-
             find_function(kind == DW_UT_skeleton ? &split : &unit, entry, &function, 0))
             return read_signature(&function, entry, dwarf_srclang(&unit) == DW_LANG_Go);
     return NULL;

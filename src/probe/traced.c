@@ -88,16 +88,32 @@ static void take_new_code(void *context, u32 pid, bool shares_memory)
         g_ptr_array_add(traced->plan->notes, g_strdup(error->message));
 }
 
+/* NULL if the process has none. */
+static struct uprobes *take_uprobes(struct traced *traced, u32 pid)
+{
+    void *uprobes = NULL;
+    g_hash_table_remove(traced->headless, GUINT_TO_POINTER(pid));
+    g_hash_table_steal_extended(traced->uprobes, GUINT_TO_POINTER(pid), NULL, &uprobes);
+    return uprobes;
+}
+
 static void take_end(void *context, u32 pid)
 {
     struct traced *traced = context;
-    void *uprobes = NULL;
     probe_kernel_follow(traced->kernel, pid, false);
-    g_hash_table_remove(traced->headless, GUINT_TO_POINTER(pid));
-    if (g_hash_table_steal_extended(traced->uprobes, GUINT_TO_POINTER(pid), NULL, &uprobes)) {
+    struct uprobes *uprobes = take_uprobes(traced, pid);
+    if (uprobes) {
         g_atomic_int_inc(&traced->removing);
         g_thread_pool_push(traced->removers, uprobes, NULL);
     }
+}
+
+/* The old uprobes may still fire in the new program, so they are gone before that runs. */
+static void take_new_leader(void *context, u32 pid)
+{
+    struct uprobes *uprobes = take_uprobes(context, pid);
+    if (uprobes)
+        uprobes_free(uprobes);
 }
 
 static bool take_summons(void *context, u32 tid)
@@ -125,7 +141,7 @@ struct traced *traced_new(struct plan *plan, struct probe_kernel *kernel,
 {
     owned(traced) traced = g_new(struct traced, 1);
     u32 child = selection->kind == SELECT_COMMAND ? g_array_index(selection->pids, u32, 0) : 0;
-    struct follower_calls calls = {traced, take_new_code, take_end, take_summons};
+    struct follower_calls calls = {traced, take_new_code, take_end, take_new_leader, take_summons};
     *traced = (struct traced){plan,
                               kernel,
                               follower_new(&calls, child),

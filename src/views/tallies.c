@@ -76,8 +76,16 @@ struct timing {
     const char *name;
     struct call_totals totals;
     u64 entries;
-    const GArray *buckets; /* may be NULL */
+    const GArray *buckets; /* NULL unless they have every call */
 };
+
+static const GArray *if_whole(const GArray *buckets, u64 calls)
+{
+    u64 sum = 0;
+    for (guint i = 0; buckets && i < buckets->len; i++)
+        sum += g_array_index(buckets, struct bucket, i).count;
+    return sum == calls ? buckets : NULL;
+}
 
 static int compare_timings(const void *left, const void *right)
 {
@@ -89,7 +97,7 @@ static int compare_timings(const void *left, const void *right)
 static u64 percentile(const struct timing *timing, u64 percent)
 {
     u64 seen = 0;
-    for (guint i = 0; timing->buckets && i < timing->buckets->len; i++) {
+    for (guint i = 0; i < timing->buckets->len; i++) {
         const struct bucket *bucket = &g_array_index(timing->buckets, struct bucket, i);
         if ((seen += bucket->count) * 100 >= percent * timing->totals.calls)
             return MIN((bucket->start + bucket_start(bucket_of(bucket->start) + 1)) / 2,
@@ -119,14 +127,21 @@ static void put_histogram(FILE *out, const struct timing *timing)
     }
 }
 
+static void put_time(FILE *out, bool is_known, u64 time)
+{
+    fprintf(out, " %9s", is_known ? format_duration(time).text : "-");
+}
+
 static void put_row(FILE *out, const struct timing *timing, bool counts_unwound)
 {
     const struct call_totals *totals = &timing->totals;
-    u64 times[] = {totals->total,          totals->self,           percentile(timing, 50),
-                   percentile(timing, 90), percentile(timing, 99), totals->longest};
+    static const u64 percents[] = {50, 90, 99};
     fprintf(out, "%10llu", counts_unwound ? timing->entries : totals->calls);
-    for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
-        fprintf(out, " %9s", totals->calls ? format_duration(times[i]).text : "-");
+    put_time(out, totals->calls, totals->total);
+    put_time(out, totals->calls, totals->self);
+    for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
+        put_time(out, timing->buckets, timing->buckets ? percentile(timing, percents[i]) : 0);
+    put_time(out, totals->calls, totals->longest);
     fprintf(out, "  %s", timing->name);
     if (counts_unwound && timing->entries > totals->calls)
         fprintf(out, "  (%s unwound or unfinished, and not timed)",
@@ -142,13 +157,13 @@ void tallies_write_times(FILE *out, const struct plan *plan, const struct probe_
     for (guint i = 0; i < plan->functions->len; i++) {
         const struct traced_function *function = plan->functions->pdata[i];
         const struct site_rule *rule = probe_kernel_rule(kernel, function->entry_site);
-        if (counts_unwound ? rule->counts[0] : rule->totals.calls)
-            g_array_append_vals(
-                timings,
-                &(struct timing){function->name, rule->totals, rule->counts[0],
-                                 g_hash_table_lookup(
-                                     histograms, GUINT_TO_POINTER(function->entry_site->number))},
-                1);
+        struct timing timing = {function->name, rule->totals, rule->counts[0]};
+        if (!(counts_unwound ? timing.entries : timing.totals.calls))
+            continue;
+        timing.buckets = if_whole(
+            g_hash_table_lookup(histograms, GUINT_TO_POINTER(function->entry_site->number)),
+            timing.totals.calls);
+        g_array_append_val(timings, timing);
     }
     g_array_sort(timings, compare_timings);
     fprintf(out, "%10s %9s %9s %9s %9s %9s %9s  %s\n", "calls", "total", "self", "p50", "p90",

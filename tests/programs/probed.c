@@ -247,6 +247,109 @@ KEEP static void measures(void)
         measure("some text");
 }
 
+/* It makes `depth` calls of itself, and the last calls `last`. */
+KEEP static void descend(long depth, void (*last)(void))
+{
+    depth > 1 ? descend(depth - 1, last) : last();
+    NO_TAIL_CALL();
+}
+
+static void quits(void)
+{
+    _exit(0);
+}
+
+static void escapes(void)
+{
+    longjmp(escape, 1);
+}
+
+static void dozes(void)
+{
+    usleep(50000);
+}
+
+/* Each of these three has more calls open in all than the kernel has room for. */
+KEEP static void abandons(void)
+{
+    for (int i = 0; i < 30; i++) {
+        if (fork() == 0)
+            descend(10000, quits);
+        wait(NULL);
+    }
+    naps();
+    NO_TAIL_CALL();
+}
+
+static void *escapes_often(void *unused)
+{
+    for (volatile int i = 30; i > 0; i--) {
+        char gap[i << 19];
+        __asm__("" : : "r"(gap));
+        if (!setjmp(escape))
+            descend(10000, escapes);
+    }
+    naps();
+    return unused;
+}
+
+static void *descends_far(void *unused)
+{
+    descend(270000, dozes);
+    naps();
+    return unused;
+}
+
+static void on_large_stack(void *(*work)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 32 << 20);
+    pthread_create(&thread, &attributes, work, NULL);
+    pthread_join(thread, NULL);
+}
+
+KEEP static void litters(void)
+{
+    on_large_stack(escapes_often);
+    NO_TAIL_CALL();
+}
+
+KEEP static void overflows(void)
+{
+    on_large_stack(descends_far);
+    NO_TAIL_CALL();
+}
+
+/* The second call lies below the first, which is gone. */
+KEEP static void retries(void)
+{
+    if (!setjmp(escape))
+        descend(1, escapes);
+    __asm__("" : : "r"(__builtin_alloca(4096)));
+    descend(1, dozes);
+    NO_TAIL_CALL();
+}
+
+static void interrupts(int signal)
+{
+    siglongjmp(escape, signal);
+}
+
+/* A signal ends each loop, often between the jump and the entry. Each place has two. */
+KEEP static void breaks_loops(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupts, .sa_flags = SA_NODEFER}, NULL);
+    for (volatile int i = 1; i <= 40000; i++) {
+        char gap[16 * (1 + i / 2)];
+        __asm__("" : : "r"(gap));
+        if (!sigsetjmp(escape, 0))
+            ualarm(60, 0), loops_to_start(1L << 40);
+    }
+    loops_to_start(100000);
+}
+
 /* For each line of its input: m measures, p loads the plugin, c has children, and else one call. */
 KEEP static void server(void)
 {
@@ -257,4 +360,5 @@ KEEP static void server(void)
 SCENARIOS(SCENARIO(awkward), SCENARIO(table), SCENARIO(deep), SCENARIO(jumps), SCENARIO(signals),
           SCENARIO(coroutines), SCENARIO(naps), SCENARIO(arguments), SCENARIO(threads),
           SCENARIO(once), SCENARIO(children), SCENARIO(plugin), SCENARIO(measures),
-          SCENARIO(server), SCENARIO(thread_execs), SCENARIO(drops_arguments))
+          SCENARIO(server), SCENARIO(thread_execs), SCENARIO(drops_arguments), SCENARIO(abandons),
+          SCENARIO(litters), SCENARIO(overflows), SCENARIO(retries), SCENARIO(breaks_loops))

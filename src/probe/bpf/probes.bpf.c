@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* The program of every uprobe, and the hook that holds a thread which has mapped new code. */
+/* The program of every uprobe, and the hooks for new code and for the ends of threads. */
 #include <asm/unistd_64.h>
 #include <linux/errno.h>
 #include <linux/mman.h>
@@ -24,7 +24,11 @@ ALWAYS_INLINE void summon_wick(void)
         return;
     u32 tid = id_in_namespace(false);
     const struct task_struct *task = bpf_get_current_task_btf();
-    if (task->ptrace && bpf_map_update_elem(&summons, &tid, &(bool){true}, BPF_ANY) == 0)
+    if (!task->ptrace)
+        return;
+    if (bpf_map_update_elem(&summons, &tid, &(bool){true}, BPF_ANY))
+        __sync_fetch_and_add(&control.missed_summons, 1);
+    else
         bpf_send_signal_thread(task->blocked.sig[0] >> (SIGNAL_URGENT - 1) & 1 ? SIGNAL_STOP
                                                                                : SIGNAL_URGENT);
 }
@@ -37,6 +41,55 @@ int wick_mapped(void)
         (registers->rdx & PROT_EXEC) && !(registers->r10 & MAP_ANONYMOUS))
         summon_wick();
     return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int wick_exited(void)
+{
+    end_calls_of(bpf_get_current_pid_tgid());
+    return 0;
+}
+
+/* The second argument is the id that the thread had before. */
+SEC("tp_btf/sched_process_exec")
+int wick_replaced(const u64 *arguments)
+{
+    end_calls_of(bpf_get_current_pid_tgid() >> 32 << 32 | (u32)arguments[1]);
+    return 0;
+}
+
+static long forget_loop(void *map, const struct slot *slot)
+{
+    if (bpf_map_delete_elem(map, slot) == 0)
+        __sync_fetch_and_add(&control.forgotten_loops, 1);
+    return 0;
+}
+
+/* A jump changes none of these. */
+ALWAYS_INLINE u64 digest_of(const struct pt_regs *registers)
+{
+    const u64 odd = 0x1000193;
+    u64 digest = (registers->rax * odd + registers->rbx) * odd + registers->rcx;
+    return ((digest * odd + registers->rdx) * odd + registers->rsi) * odd + registers->rdi;
+}
+
+/* A signal between the jump and the entry may never return, and then the mark stays behind. */
+static __noinline void mark_loop(const struct slot *slot, u64 digest)
+{
+    if (bpf_map_update_elem(&loops, slot, &digest, BPF_ANY) == 0)
+        return;
+    bpf_for_each_map_elem(&loops, forget_loop, NULL, 0);
+    if (bpf_map_update_elem(&loops, slot, &digest, BPF_ANY))
+        __sync_fetch_and_add(&control.forgotten_loops, 1);
+}
+
+ALWAYS_INLINE bool take_loop(const struct slot *slot, u64 digest)
+{
+    const u64 *mark = bpf_map_lookup_elem(&loops, slot);
+    bool is_loop = mark && *mark == digest;
+    if (mark)
+        bpf_map_delete_elem(&loops, slot);
+    return is_loop;
 }
 
 /* From the site to where its indirect jump goes. */
@@ -58,7 +111,7 @@ ALWAYS_INLINE u32 judge(const struct pt_regs *registers, const struct site_rule 
     u32 roles = rule->roles;
     if (!condition_holds(rule->entry_condition, registers->eflags))
         roles &= ~ROLE_ENTRY;
-    if ((roles & ROLE_ENTRY) && rule->has_loops && bpf_map_delete_elem(&loops, slot) == 0)
+    if ((roles & ROLE_ENTRY) && rule->has_loops && take_loop(slot, digest_of(registers)))
         roles &= ~ROLE_ENTRY;
     if (!(roles & (ROLE_RETURN | ROLE_LOOP)))
         return roles;
@@ -71,7 +124,7 @@ ALWAYS_INLINE u32 judge(const struct pt_regs *registers, const struct site_rule 
         loops_back = to == rule->entry;
     }
     if ((roles & ROLE_LOOP) && loops_back)
-        bpf_map_update_elem(&loops, slot, &(bool){true}, BPF_ANY);
+        mark_loop(slot, digest_of(registers));
     return roles & ~(ROLE_LOOP | (leaves ? 0 : ROLE_RETURN));
 }
 
@@ -152,9 +205,9 @@ int wick_hit(struct pt_regs *registers)
         if (roles >> role & 1)
             __sync_fetch_and_add(&rule->counts[role], 1);
     if (settings.times && (roles & ROLE_ENTRY))
-        begin_call(slot.thread, slot.place, rule->function);
+        begin_call(&slot, rule->function);
     if (settings.times && (roles & ROLE_RETURN))
-        end_call(slot.thread, slot.place, rule->function);
+        end_call(&slot, rule->function);
     if (settings.streams)
         send_hit(registers, rule, slot, roles, 1);
     return 0;

@@ -33,8 +33,8 @@ enum role {
     ROLE_UNWINDER = 16,   /* the start of a throw or a longjmp */
     ROLE_RESOLVER = 32,   /* a return of an IFUNC's resolver */
     ROLE_ALLOCATION = 64, /* a failed check of GHC's heap, whose limit is at r13 + `parameter` */
-    ROLE_LARGE_ALLOCATION =
-        128, /* a call that takes its second argument's words, up to `parameter` if that is not 0 */
+    /* A call that takes its second argument's words, up to `parameter` if that is not 0. */
+    ROLE_LARGE_ALLOCATION = 128,
     ROLE_OCCURRENCE = 256,
     ROLES_COUNTED = 3, /* the first few */
 };
@@ -109,6 +109,12 @@ struct hit_record {
 };
 
 struct trace_control {
-    u64 lost_hits, untimed_calls;
+    u64 lost_hits;
+    /* What full maps have cost. */
+    u64 untimed_calls, evicted_calls;
+    u64 unsorted_calls;  /* are in the totals, but in no histogram */
+    u64 forgotten_loops; /* each may have been taken for a call */
+    u64 missed_summons;
+    u32 pauses; /* so far. No return is paired with an entry from before one */
     bool is_on;
 };

@@ -56,8 +56,8 @@ struct slot {
  */
 HASH_MAP(followed, u32, bool, 16384);
 HASH_MAP(summons, u32, bool, 4096);
-/* The calls that have just jumped back to their entries. */
-HASH_MAP(loops, struct slot, bool, 4096);
+/* The calls that have just jumped back to their entries, each with a digest of its registers. */
+HASH_MAP(loops, struct slot, u64, 4096);
 
 ALWAYS_INLINE u32 id_in_namespace(bool of_process)
 {

@@ -57,7 +57,7 @@ ALWAYS_INLINE void send_hit(const struct pt_regs *registers, const struct site_r
                             struct slot slot, u32 roles, u64 weight)
 {
     struct record_header header = {RECORD_HIT, (u16)bpf_get_smp_processor_id(),
-                                   (u32)control.lost_hits, bpf_ktime_get_ns()};
+                                   (u32)control.lost_hits + control.pauses, bpf_ktime_get_ns()};
     if (settings.has_stacks && (roles & ~ROLE_UNWINDER))
         send_stack(registers, header);
     struct hit_record *record = bpf_ringbuf_reserve(

@@ -1,92 +1,142 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * Timing calls in the kernel. A return has the stack pointer that its entry had, so that pairs the
- * two, whatever signals, coroutines and exceptions have done in between. A call that was unwound is
- * never looked up again, until another takes its place.
+ * two, whatever signals, coroutines and exceptions have done in between.
  *
- * For self time, each call also knows the one that was open above it.
+ * An account has the time that calls have claimed so far, and a call that returns claims what those
+ * within it have not. In its thread's account that gives its self time, and in its function's what
+ * it adds to the total. So no figure depends on a call that never returns.
+ *
+ * Such calls stay until another takes their place, or until a full map is swept.
  */
 #pragma once
 
 #include "probe/bpf/state.bpf.h"
 
-struct call {
-    u64 start, in_callees;
-    u64 caller, caller_start; /* the stack pointer of that call, or 0; and when it began */
-    u32 function;
-    bool is_nested; /* in another call of the same function */
+enum {
+    STACK_REACH = 64 << 20, /* a call that is further up is taken to be on another stack */
+    GOOD_YIELD = CALLS_MAX / 16,
+    SWEEP_PAUSE = 1000000000, /* after one that had none */
 };
 
-struct bookmark {
-    u64 sp, start;
+struct call {
+    u64 start;
+    u64 claimed_in_thread, claimed_in_function; /* at its start */
+    u64 owner;                                  /* the thread whose end is its end too */
+    u32 function, pauses;
+};
+
+struct account {
+    u64 claimed;
+    u64 opened, last_needed;
+    u64 last_hit, last_place; /* of a thread's */
 };
 
 HASH_MAP(calls, struct slot, struct call, CALLS_MAX);
-/* For a thread: at place 0 its innermost call, and at 1 + a function's number its outermost of
- * that. */
-struct {
-    __uint(type, BPF_MAP_TYPE_LRU_HASH);
-    __uint(max_entries, 32768);
-    __type(key, struct slot);
-    __type(value, struct bookmark);
-} bookmarks SEC(".maps");
+/* For a thread: its own at place 0, and that of a function at 1 + its number. */
+HASH_MAP(accounts, struct slot, struct account, CALLS_MAX);
 HASH_MAP(buckets, struct bucket_key, u64, CALLS_MAX);
 
-ALWAYS_INLINE struct call *find_call(u64 thread, struct bookmark mark)
+/* When the last sweep began; 0 if that has made room. */
+u64 vain_sweep = 0;
+
+/* NULL unless it has been open since then. */
+ALWAYS_INLINE struct account *find_account(u64 thread, u64 place, u64 since)
 {
-    struct call *call = bpf_map_lookup_elem(&calls, &(struct slot){thread, mark.sp});
-    return call && call->start == mark.start ? call : NULL;
+    struct account *account = bpf_map_lookup_elem(&accounts, &(struct slot){thread, place});
+    return account && account->opened <= since ? account : NULL;
 }
 
-ALWAYS_INLINE struct bookmark *bookmark_of(u64 thread, u64 place)
+ALWAYS_INLINE struct account *open_account(u64 thread, u64 place)
 {
     struct slot slot = {thread, place};
-    struct bookmark *mark = bpf_map_lookup_elem(&bookmarks, &slot);
-    if (mark)
-        return mark;
-    bpf_map_update_elem(&bookmarks, &slot, &(struct bookmark){0}, BPF_NOEXIST);
-    return bpf_map_lookup_elem(&bookmarks, &slot);
+    struct account *account = bpf_map_lookup_elem(&accounts, &slot);
+    if (account)
+        return account;
+    u64 now = bpf_ktime_get_ns();
+    bpf_map_update_elem(&accounts, &slot, &(struct account){0, now, now}, BPF_NOEXIST);
+    return bpf_map_lookup_elem(&accounts, &slot);
 }
 
-struct climb {
-    u64 thread, sp;
-    struct bookmark mark;
+ALWAYS_INLINE void end_calls_of(u64 thread)
+{
+    bpf_map_delete_elem(&accounts, &(struct slot){thread, 0});
+}
+
+struct sweep {
+    u64 start, idle_since;
+    u64 calls, accounts; /* that it has removed */
 };
 
-/* Passes a call that is not above the stack pointer: it was unwound, or is on another stack. */
-static long climb_past(u32 index, struct climb *climb)
+/*
+ * A call that is not above its thread's last hit was unwound, or else is a coroutine's. Only after
+ * a sweep in vain do those of idle threads go too, which may have been unwound since that hit.
+ */
+static long sweep_call(void *map, const struct slot *slot, const struct call *call,
+                       struct sweep *sweep)
 {
-    (void)index;
-    if (climb->mark.sp > climb->sp)
-        return 1;
-    const struct call *call = find_call(climb->thread, climb->mark);
-    climb->mark = call ? (struct bookmark){call->caller, call->caller_start} : (struct bookmark){0};
-    return !climb->mark.sp;
+    struct account *owner = find_account(call->owner, 0, call->start),
+                   *thread = find_account(slot->thread, 0, call->start);
+    if (owner && thread) {
+        if (slot->place - thread->last_place < STACK_REACH &&
+            thread->last_hit >= sweep->idle_since) {
+            struct account *function =
+                find_account(slot->thread, 1ULL + call->function, call->start);
+            owner->last_needed = thread->last_needed = sweep->start;
+            if (function)
+                function->last_needed = sweep->start;
+            return 0;
+        }
+        __sync_fetch_and_add(&control.evicted_calls, 1);
+    }
+    sweep->calls += bpf_map_delete_elem(map, slot) == 0;
+    return 0;
 }
 
-ALWAYS_INLINE bool is_open(u64 thread, struct bookmark mark, u64 sp)
+static long sweep_account(void *map, const struct slot *slot, const struct account *account,
+                          struct sweep *sweep)
 {
-    return mark.sp > sp && find_call(thread, mark);
+    if (account->last_needed < sweep->start)
+        sweep->accounts += bpf_map_delete_elem(map, slot) == 0;
+    return 0;
 }
 
-ALWAYS_INLINE void begin_call(u64 thread, u64 sp, u32 function)
+/* Says whether it has tried. Other threads do not, meanwhile. */
+static __noinline bool make_room(void)
 {
-    struct bookmark *innermost = bookmark_of(thread, 0),
-                    *outermost = bookmark_of(thread, 1ULL + function);
-    if (!innermost || !outermost)
+    struct sweep sweep = {bpf_ktime_get_ns(), vain_sweep};
+    if (sweep.start < sweep.idle_since + SWEEP_PAUSE)
+        return false;
+    vain_sweep = sweep.start;
+    bpf_for_each_map_elem(&calls, sweep_call, &sweep, 0);
+    bpf_for_each_map_elem(&accounts, sweep_account, &sweep, 0);
+    if (sweep.calls + sweep.accounts >= GOOD_YIELD)
+        vain_sweep = 0;
+    return true;
+}
+
+static __noinline bool add_call(const struct slot *slot, u32 number, u64 owner)
+{
+    struct account *thread = open_account(slot->thread, 0),
+                   *function = open_account(slot->thread, 1ULL + number);
+    if (!thread || !function || (owner != slot->thread && !open_account(owner, 0)))
+        return false;
+    struct call call = {bpf_ktime_get_ns(), thread->claimed, function->claimed, owner, number,
+                        control.pauses};
+    thread->last_hit = thread->last_needed = function->last_needed = call.start;
+    thread->last_place = slot->place;
+    return bpf_map_update_elem(&calls, slot, &call, BPF_ANY) == 0;
+}
+
+/* A goroutine's calls belong to the main thread. */
+ALWAYS_INLINE void begin_call(const struct slot *slot, u32 function)
+{
+    u64 self = bpf_get_current_pid_tgid(), pid = self >> 32;
+    u64 owner = slot->thread == self ? self : pid << 32 | pid;
+    if (add_call(slot, function, owner) || (make_room() && add_call(slot, function, owner)))
         return;
-    struct climb climb = {thread, sp, *innermost};
-    if (climb.mark.sp && climb.mark.sp <= sp)
-        bpf_loop(CALLS_MAX, climb_past, &climb, 0);
-    struct call call = {
-        .caller = climb.mark.sp, .caller_start = climb.mark.start, .function = function};
-    call.is_nested = is_open(thread, *outermost, sp);
-    call.start = bpf_ktime_get_ns();
-    *innermost = (struct bookmark){sp, call.start};
-    if (!call.is_nested)
-        *outermost = *innermost;
-    if (bpf_map_update_elem(&calls, &(struct slot){thread, sp}, &call, BPF_ANY))
-        __sync_fetch_and_add(&control.untimed_calls, 1);
+    bpf_map_delete_elem(&calls, slot); /* or its return would end an earlier call in that place */
+    __sync_fetch_and_add(&control.untimed_calls, 1);
 }
 
 ALWAYS_INLINE void count_duration(u32 function, u64 duration)
@@ -97,33 +147,49 @@ ALWAYS_INLINE void count_duration(u32 function, u64 duration)
         bpf_map_update_elem(&buckets, &key, &(u64){0}, BPF_NOEXIST);
         count = bpf_map_lookup_elem(&buckets, &key);
     }
-    __sync_fetch_and_add(count ? count : &control.untimed_calls, 1);
+    __sync_fetch_and_add(count ? count : &control.unsorted_calls, 1);
 }
 
-ALWAYS_INLINE void end_call(u64 thread, u64 sp, u32 function)
+ALWAYS_INLINE u64 claim(struct account *account, u64 claimed_before, u64 duration)
+{
+    u64 within = account->claimed - claimed_before,
+        rest = duration > within ? duration - within : 0;
+    account->claimed += rest;
+    return rest;
+}
+
+ALWAYS_INLINE void time_call(const struct slot *slot, const struct call *call, u64 now)
+{
+    u32 number = call->function;
+    struct site_rule *entry = bpf_map_lookup_elem(&sites, &number);
+    struct account *thread = find_account(slot->thread, 0, call->start),
+                   *function = find_account(slot->thread, 1ULL + number, call->start);
+    if (!entry || !thread || !function) {
+        __sync_fetch_and_add(&control.untimed_calls, 1);
+        return;
+    }
+    thread->last_hit = now;
+    thread->last_place = slot->place;
+    u64 duration = now - call->start, self = claim(thread, call->claimed_in_thread, duration);
+    if (duration < settings.min_duration)
+        return;
+    struct call_totals *totals = &entry->totals;
+    __sync_fetch_and_add(&totals->calls, 1);
+    __sync_fetch_and_add(&totals->total, claim(function, call->claimed_in_function, duration));
+    __sync_fetch_and_add(&totals->self, self);
+    if (duration > totals->longest)
+        totals->longest = duration;
+    count_duration(number, duration);
+}
+
+/* During a pause the call may have returned, and another have taken its place. */
+ALWAYS_INLINE void end_call(const struct slot *slot, u32 function)
 {
     u64 now = bpf_ktime_get_ns();
-    struct slot slot = {thread, sp};
-    const struct call *call = bpf_map_lookup_elem(&calls, &slot);
-    struct site_rule *entry = bpf_map_lookup_elem(&sites, &function);
-    if (!call || !entry || call->function != function)
+    const struct call *call = bpf_map_lookup_elem(&calls, slot);
+    if (!call || call->function != function)
         return;
-    u64 duration = now - call->start;
-    struct bookmark above = {call->caller, call->caller_start}, *innermost = bookmark_of(thread, 0);
-    struct call *caller = find_call(thread, above);
-    if (caller)
-        caller->in_callees += duration;
-    if (innermost)
-        *innermost = above;
-    if (duration >= settings.min_duration) {
-        struct call_totals *totals = &entry->totals;
-        __sync_fetch_and_add(&totals->calls, 1);
-        __sync_fetch_and_add(&totals->total, call->is_nested ? 0 : duration);
-        __sync_fetch_and_add(&totals->self,
-                             duration > call->in_callees ? duration - call->in_callees : 0);
-        if (duration > totals->longest)
-            totals->longest = duration;
-        count_duration(function, duration);
-    }
-    bpf_map_delete_elem(&calls, &slot);
+    if (call->pauses == control.pauses)
+        time_call(slot, call, now);
+    bpf_map_delete_elem(&calls, slot);
 }
