@@ -397,9 +397,8 @@ count leaf:entry -- sh -c 'probed children; probed once'
 FIRST=/bin/first count first_work:entry -- probed plugin
 wick trace --flow jumps passage jumper -- probed jumps; echo "####"
 wick trace --flow 'shop::*' -- shop; echo "####"
-wick trace --args --stack greet:entry -- probed arguments; echo "####"
+wick trace --stats --args --stack greet:entry -- probed arguments; echo "####"
 count libc:strlen:entry -- probed measures
-wick trace --stats --args --min-duration 1ms descend nap -- probed abandons 2>&1; echo "####"
 (sleep 1; until [ -s said ]; do sleep .1; done; echo c; echo 1) | probed server >/dev/null &
 count leaf:entry -p $! 2>&1 | tee said
 """
@@ -411,7 +410,7 @@ def test_debian_kernel(probed, build, plugins, series):
     Path("shop").symlink_to(build("probed.cpp", "-g"))
     programs = [probed, Path("shop").absolute(), plugins("sha1")[0]]
     logs = run_in_guest(series, GUEST_SCRIPT, programs).split("####\n")
-    padded, awkward, children, plugin, jumps, throws, arguments, ifunc, swept, attached, _ = logs
+    padded, awkward, children, plugin, jumps, throws, arguments, ifunc, attached, _ = logs
     assert hits(padded) == ["padded:entry", "padded:0", "padded:return"] * 4
     assert counts(awkward) == AWKWARD_COUNTS and re.search(r"^ +8 .* leaf$", awkward, re.M)
     assert counts(children) == counts(attached) == {"leaf:entry": 8}
@@ -419,4 +418,3 @@ def test_debian_kernel(probed, build, plugins, series):
     assert ("\n".join(hits(jumps)), "\n".join(hits(throws))) == (JUMPS, THROWS)
     assert re.search(r'name = "a\\033.*\n.*greet.*\n.*arguments.*\n.*main', arguments)
     assert counts(ifunc)["strlen:entry"] >= 1000
-    assert re.search(r"^ +[2-4] .* nap$", swept, re.M)

@@ -39,6 +39,8 @@ HASH_MAP(buckets, struct bucket_key, u64, CALLS_MAX);
 
 /* When the last sweep began; 0 if that has made room. */
 u64 vain_sweep = 0;
+/* Entries removed so far. The verifier would follow a count on the stack through every value. */
+u64 swept = 0;
 
 /* NULL unless it has been open since then. */
 ALWAYS_INLINE struct account *find_account(u64 thread, u64 place, u64 since)
@@ -65,7 +67,6 @@ ALWAYS_INLINE void end_calls_of(u64 thread)
 
 struct sweep {
     u64 start, idle_since;
-    u64 calls, accounts; /* that it has removed */
 };
 
 /*
@@ -73,7 +74,7 @@ struct sweep {
  * a sweep in vain do those of idle threads go too, which may have been unwound since that hit.
  */
 static long sweep_call(void *map, const struct slot *slot, const struct call *call,
-                       struct sweep *sweep)
+                       const struct sweep *sweep)
 {
     struct account *owner = find_account(call->owner, 0, call->start),
                    *thread = find_account(slot->thread, 0, call->start);
@@ -89,15 +90,15 @@ static long sweep_call(void *map, const struct slot *slot, const struct call *ca
         }
         __sync_fetch_and_add(&control.evicted_calls, 1);
     }
-    sweep->calls += bpf_map_delete_elem(map, slot) == 0;
+    swept += bpf_map_delete_elem(map, slot) == 0;
     return 0;
 }
 
 static long sweep_account(void *map, const struct slot *slot, const struct account *account,
-                          struct sweep *sweep)
+                          const struct sweep *sweep)
 {
     if (account->last_needed < sweep->start)
-        sweep->accounts += bpf_map_delete_elem(map, slot) == 0;
+        swept += bpf_map_delete_elem(map, slot) == 0;
     return 0;
 }
 
@@ -108,9 +109,10 @@ static __noinline bool make_room(void)
     if (sweep.start < sweep.idle_since + SWEEP_PAUSE)
         return false;
     vain_sweep = sweep.start;
+    u64 swept_before = swept;
     bpf_for_each_map_elem(&calls, sweep_call, &sweep, 0);
     bpf_for_each_map_elem(&accounts, sweep_account, &sweep, 0);
-    if (sweep.calls + sweep.accounts >= GOOD_YIELD)
+    if (swept - swept_before >= GOOD_YIELD)
         vain_sweep = 0;
     return true;
 }
