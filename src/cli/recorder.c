@@ -32,7 +32,7 @@ struct recorder {
 
     struct selection selection;
     struct command *command;
-    struct vigil *vigil; /* where there is no command */
+    struct vigil *vigil;
     struct output *output;
     struct pipeline *pipeline;
     struct sampler *sampler;
@@ -88,13 +88,8 @@ static bool prepare(struct recorder *recorder, const char *path, GError **error)
         (recorder->period_options && recorder->period_options->path &&
          !output_check(recorder->period_options->path, error)))
         return false;
-    if (!target->argv)
-        return (recorder->vigil = vigil_new(selection, error));
-    if (!(recorder->command = command_prepare(&launch, error)))
-        return false;
-    if (selection->kind == SELECT_COMMAND)
-        selection_set_command(selection, (u32)command_pid(recorder->command));
-    return true;
+    recorder->vigil = vigil_new(selection, &launch, &recorder->command, error);
+    return recorder->vigil;
 }
 
 /* It sets no error where it has said why already. */
@@ -223,7 +218,7 @@ void recorder_checkpoint(struct recorder *recorder)
 static void suspend(struct recorder *recorder)
 {
     struct sampler *sampler = recorder->sampler;
-    bool pauses = sampler->is_on && (recorder->vigil || sampler->engine->kind == &ptrace_engine);
+    bool pauses = sampler->is_on && (!recorder->command || sampler->engine->kind == &ptrace_engine);
     if (pauses)
         sampler_set(sampler, false);
     sampler->engine->kind->drain(sampler->engine);
@@ -231,10 +226,7 @@ static void suspend(struct recorder *recorder)
     status_hide(recorder->status);
     if (recorder->onlooker)
         recorder->onlooker->step_aside(recorder->onlooker->context);
-    if (recorder->command)
-        command_stop_too(recorder->command);
-    else
-        raise(SIGSTOP);
+    vigil_stop(recorder->vigil);
     if (pauses)
         sampler_set(sampler, true);
 }
@@ -243,8 +235,7 @@ static void handle_events(struct recorder *recorder)
 {
     struct sampler *sampler = recorder->sampler;
     while (!recorder->has_ended) {
-        switch (recorder->command ? command_next_event(recorder->command)
-                                  : vigil_next_event(recorder->vigil)) {
+        switch (vigil_next_event(recorder->vigil)) {
         case COMMAND_NO_EVENT:
             return;
         case COMMAND_ENDED:
@@ -266,9 +257,7 @@ static int watch_inputs(const struct recorder *recorder)
 {
     int epoll = epoll_create1(EPOLL_CLOEXEC);
     struct epoll_event interest = {.events = EPOLLIN};
-    epoll_ctl(epoll, EPOLL_CTL_ADD,
-              recorder->command ? command_fd(recorder->command) : vigil_fd(recorder->vigil),
-              &interest);
+    epoll_ctl(epoll, EPOLL_CTL_ADD, vigil_fd(recorder->vigil), &interest);
     interest.events |= EPOLLET; /* a terminal that has hung up stays readable */
     if (recorder->onlooker)
         epoll_ctl(epoll, EPOLL_CTL_ADD, recorder->onlooker->fd, &interest);
@@ -304,7 +293,7 @@ static void run(struct recorder *recorder)
         now = clock_now();
         if (now < next)
             continue;
-        if (recorder->vigil && vigil_is_over(recorder->vigil))
+        if (vigil_is_over(recorder->vigil))
             return;
         tick = (now - began) / TICK;
         u64 period = recorder->periods ? recorder->period_options->length : G_MAXUINT64;

@@ -1,7 +1,6 @@
 #include "cli/tracing.h"
 
 #include <poll.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "engines/vigil.h"
@@ -84,14 +83,9 @@ static bool open_target(struct tracing *tracing, GError **error)
         (request->recording &&
          !(tracing->recording = output_open(request->recording, OUTPUT_RECORDING, error))))
         return false;
-    if (!target->argv)
-        return (tracing->vigil = vigil_new(selection, error));
-    if (!(tracing->command =
-              command_prepare(&(struct command_options){target->argv, target->user}, error)))
-        return false;
-    if (selection->kind == SELECT_COMMAND)
-        selection_set_command(selection, (u32)command_pid(tracing->command));
-    return true;
+    struct command_options launch = {target->argv, target->user};
+    tracing->vigil = vigil_new(selection, &launch, &tracing->command, error);
+    return tracing->vigil;
 }
 
 static bool load(struct tracing *tracing, GError **error)
@@ -164,8 +158,7 @@ static bool flush(struct tracing *tracing, bool takes_recording, GError **error)
 static void handle_events(struct tracing *tracing)
 {
     for (enum command_event event = COMMAND_TOGGLE; event && !tracing->has_ended;) {
-        event = tracing->command ? command_next_event(tracing->command)
-                                 : vigil_next_event(tracing->vigil);
+        event = vigil_next_event(tracing->vigil);
         tracing->has_ended = event == COMMAND_ENDED;
         tracing->is_paused ^= event == COMMAND_TOGGLE;
         tracing->is_suspended |=
@@ -199,9 +192,8 @@ static bool do_round(struct tracing *tracing, GError **error)
     u64 now = clock_now(), passed = now - tracing->began;
     switch_probes(tracing, passed);
     bool has_room = !spool_is_full(tracing->spool);
-    struct pollfd fds[] = {
-        {tracing->command ? command_fd(tracing->command) : vigil_fd(tracing->vigil), POLLIN},
-        {has_room ? probe_kernel_fd(tracing->kernel) : -1, POLLIN}};
+    struct pollfd fds[] = {{vigil_fd(tracing->vigil), POLLIN},
+                           {has_room ? probe_kernel_fd(tracing->kernel) : -1, POLLIN}};
     poll(fds, G_N_ELEMENTS(fds), ROUND_MS);
     handle_events(tracing);
     if (tracing->log.stacks)
@@ -214,7 +206,7 @@ static bool do_round(struct tracing *tracing, GError **error)
     bool is_due = now >= tracing->next_flush;
     tracing->next_flush = is_due ? now + FLUSH_INTERVAL : tracing->next_flush;
     return flush(tracing, is_due, error) && !tracing->has_ended && !tracing->is_suspended &&
-           !(tracing->vigil && vigil_is_over(tracing->vigil)) &&
+           !vigil_is_over(tracing->vigil) &&
            !(target->duration && clock_now() - tracing->began >= target->delay + target->duration);
 }
 
@@ -233,7 +225,7 @@ static bool start(struct tracing *tracing, GError **error)
     if (!begin_output(tracing, error) ||
         (tracing->command && !command_start(tracing->command, &tracing->status, error)))
         return false;
-    if (tracing->vigil && !target->is_quiet)
+    if (!tracing->command && !target->is_quiet)
         cli_say("tracing %s probe%s; Ctrl-C ends the trace",
                 format_count(tracing->plan->probes->len).text, plural(tracing->plan->probes->len));
     return tracing->has_started = true;
@@ -265,36 +257,9 @@ static void follow(struct tracing *tracing)
         g_thread_join(g_thread_new("wick-trace", run, tracing));
         if (!tracing->is_suspended || tracing->has_ended || tracing->error)
             return;
-        if (tracing->command)
-            command_stop_too(tracing->command);
-        else
-            raise(SIGSTOP);
+        vigil_stop(tracing->vigil);
         switch_probes(tracing, clock_now() - tracing->began);
-    } while (!tracing->vigil || !vigil_is_over(tracing->vigil));
-}
-
-static void say_losses(const struct trace_control *control)
-{
-    const struct {
-        u64 count;
-        const char *text;
-    } losses[] = {
-        {control->lost_hits,
-         "hits were lost, because wick could not keep up: --count and --stats lose none"},
-        {control->untimed_calls, "calls were not timed, because too many were open at once: "
-                                 "their time is in the self time of their callers"},
-        {control->evicted_calls,
-         "calls that seemed to have been unwound had to make room, and were not timed"},
-        {control->unsorted_calls,
-         "calls found no room in a histogram, so their functions have none, and no percentiles"},
-        {control->forgotten_loops,
-         "jumps back to a function's start were forgotten, and may have been counted as calls"},
-        {control->missed_summons,
-         "times there were too many processes to follow, so a library may have had no probes"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
-        if (losses[i].count)
-            cli_say("%s %s", format_count(losses[i].count).text, losses[i].text);
+    } while (!vigil_is_over(tracing->vigil));
 }
 
 static bool finish(struct tracing *tracing, GError **error)
@@ -312,7 +277,7 @@ static bool finish(struct tracing *tracing, GError **error)
     }
     if (!flush(tracing, true, error))
         return false;
-    say_losses(probe_kernel_control(tracing->kernel));
+    tallies_write_losses(stderr, probe_kernel_control(tracing->kernel));
     if (request->recording && !tracing->target->is_quiet)
         cli_say("wrote %s", request->recording);
     return plan_check_matches(tracing->plan, true, true, error);

@@ -8,11 +8,12 @@
 
 struct vigil {
     const struct selection *selection;
-    int signals;
+    struct command *command;
+    int signals; /* where there is none */
     u64 start_time;
 };
 
-struct vigil *vigil_new(const struct selection *selection, GError **error)
+static bool take_over_signals(struct vigil *vigil, GError **error)
 {
     static const int taken[] = {SIGINT,  SIGTERM, SIGQUIT, SIGUSR1, SIGTSTP,
                                 SIGCHLD, SIGPIPE, SIGXFSZ, SIGTTOU};
@@ -26,12 +27,22 @@ struct vigil *vigil_new(const struct selection *selection, GError **error)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
 
-    struct vigil vigil = {selection, signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
-                          clock_now()};
-    if (vigil.signals >= 0)
-        return g_memdup2(&vigil, sizeof vigil);
-    fail_errno(error, "cannot take over signals");
-    return NULL;
+    vigil->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    return vigil->signals >= 0 || fail_errno(error, "cannot take over signals");
+}
+
+struct vigil *vigil_new(struct selection *selection, const struct command_options *launch,
+                        struct command **command, GError **error)
+{
+    owned(vigil) vigil = g_new(struct vigil, 1);
+    *vigil = (struct vigil){selection, NULL, -1, clock_now()};
+    if (!launch->argv)
+        return take_over_signals(vigil, error) ? g_steal_pointer(&vigil) : NULL;
+    if (!(*command = vigil->command = command_prepare(launch, error)))
+        return NULL;
+    if (selection->kind == SELECT_COMMAND)
+        selection_set_command(selection, (u32)command_pid(*command));
+    return g_steal_pointer(&vigil);
 }
 
 void vigil_free(struct vigil *vigil)
@@ -42,11 +53,13 @@ void vigil_free(struct vigil *vigil)
 
 int vigil_fd(const struct vigil *vigil)
 {
-    return vigil->signals;
+    return vigil->command ? command_fd(vigil->command) : vigil->signals;
 }
 
 enum command_event vigil_next_event(struct vigil *vigil)
 {
+    if (vigil->command)
+        return command_next_event(vigil->command);
     for (struct signalfd_siginfo info; read(vigil->signals, &info, sizeof info) == sizeof info;) {
         switch (info.ssi_signo) {
         case SIGINT:
@@ -65,9 +78,19 @@ enum command_event vigil_next_event(struct vigil *vigil)
     return COMMAND_NO_EVENT;
 }
 
+void vigil_stop(struct vigil *vigil)
+{
+    if (vigil->command)
+        command_stop_too(vigil->command);
+    else
+        raise(SIGSTOP);
+}
+
 bool vigil_is_over(const struct vigil *vigil)
 {
     const struct selection *selection = vigil->selection;
+    if (vigil->command)
+        return false;
     if (selection_is_wide(selection))
         return selection->cgroup && access(selection->cgroup, F_OK) != 0;
     for (guint i = 0; i < selection->pids->len; i++) {

@@ -32,12 +32,15 @@ struct status_paths {
     char command[32], wick[32];
 };
 
+/* A process that wick traces gets no further towards going on than to have the signal pending. */
 static bool is_stopped(const char *path)
 {
-    char text[128] = "";
+    char text[4096] = "";
     auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-    const char *name_end = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    return name_end && name_end[1] && (name_end[2] == 'T' || name_end[2] == 't');
+    if (read(fd, text, sizeof text - 1) <= 0 || !strcasestr(text, "\nState:\tT"))
+        return false;
+    const char *pending = strstr(text, "\nShdPnd:");
+    return !pending || !(strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGCONT - 1) & 1);
 }
 
 /* Returns whether it woke wick. Any request shows that wick is awake. */
@@ -72,8 +75,8 @@ static void serve(int socket, const void *paths)
 struct witness *witness_new(pid_t command, GError **error)
 {
     struct status_paths paths;
-    g_snprintf(paths.command, sizeof paths.command, "/proc/%d/stat", command);
-    g_snprintf(paths.wick, sizeof paths.wick, "/proc/%d/stat", getpid());
+    g_snprintf(paths.command, sizeof paths.command, "/proc/%d/status", command);
+    g_snprintf(paths.wick, sizeof paths.wick, "/proc/%d/status", getpid());
     g_autofree struct witness *witness = g_new(struct witness, 1);
     return helper_start(&witness->helper, "signal-witness", serve, &paths, error)
                ? g_steal_pointer(&witness)

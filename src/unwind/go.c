@@ -225,7 +225,8 @@ static bool go_study(const struct runtime *runtime, struct text *text, struct po
     } else {
         verdict->is_unknown = size < 0;
         verdict->is_in_clone =
-            excursion.has_made_system_call && is_named(&function, "runtime.clone");
+            (excursion.has_made_system_call || idiom_is_system_call(text, address)) &&
+            is_named(&function, "runtime.clone");
     }
     return true;
 }

@@ -174,3 +174,27 @@ void tallies_write_times(FILE *out, const struct plan *plan, const struct probe_
         if (g_array_index(timings, struct timing, i).buckets)
             put_histogram(out, &g_array_index(timings, struct timing, i));
 }
+
+void tallies_write_losses(FILE *out, const struct trace_control *control)
+{
+    const struct {
+        u64 count;
+        const char *text;
+    } losses[] = {
+        {control->lost_hits,
+         "hits were lost, because wick could not keep up: --count and --stats lose none"},
+        {control->untimed_calls, "calls were not timed, because too many were open at once: "
+                                 "their time is in the self time of their callers"},
+        {control->evicted_calls,
+         "calls that seemed to have been unwound had to make room, and were not timed"},
+        {control->unsorted_calls,
+         "calls found no room in a histogram, so their functions have none, and no percentiles"},
+        {control->forgotten_loops,
+         "jumps back to a function's start were forgotten, and may have been counted as calls"},
+        {control->missed_summons,
+         "times there were too many processes to follow, so a library may have had no probes"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
+        if (losses[i].count)
+            fprintf(out, "wick: %s %s\n", format_count(losses[i].count).text, losses[i].text);
+}

@@ -13,3 +13,6 @@ void tallies_write_counts(FILE *out, const struct plan *plan, const struct probe
 /* A table of the functions that were called, by total time, and a histogram for each. */
 void tallies_write_times(FILE *out, const struct plan *plan, const struct probe_kernel *kernel,
                          bool counts_unwound);
+
+/* A message for each kind of loss that there was. */
+void tallies_write_losses(FILE *out, const struct trace_control *control);
