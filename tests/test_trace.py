@@ -337,6 +337,19 @@ def test_ctrl_z_lets_go_of_a_running_process_for_the_while(serve, probed):
     assert tracer.end() == {"leaf:entry": 8}
 
 
+def test_stopped_command_that_alone_is_continued():
+    script = "echo $$; kill -TSTP $$; echo continued"
+    command = [WICK, "trace", "--log=log", "libc:chdir", "--", "sh", "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as wick:
+        pid = int(wick.stdout.readline())
+        wait_until(lambda: is_stopped(wick))
+        os.kill(pid, signal.SIGCONT)
+        try:
+            assert wick.communicate(timeout=10)[0] == "continued\n"
+        finally:
+            wick.kill()
+
+
 def test_process_that_is_stopped_stays_so(serve, probed):
     server = serve(program=probed)
     tracer = Attached(server, "leaf:entry")

@@ -27,8 +27,10 @@ static inline bool is_name_by_address(const char *name, const char *path)
 /* "std::map<K, V>::find(K const&)" becomes "std::map<>::find()". A new string. */
 char *name_without_arguments(const char *name);
 
-/* Whether `name` is the function that a user has asked for, perhaps in that form or with no
- * parameters. */
+/*
+ * Whether `name` is the function that a user has asked for, perhaps in that form or with no
+ * parameters.
+ */
 bool name_is_function(const char *name, const char *wanted);
 
 /* Levenshtein's, in either case. */

@@ -52,8 +52,10 @@ static struct profile *load(struct input *input, const char *path, GError **erro
     return *error ? NULL : g_steal_pointer(&profile);
 }
 
-/* Text has a frame for each thread, and is compared with whichever of a recording's weights it
- * holds. */
+/*
+ * Text has a frame for each thread, and is compared with whichever of a recording's weights it
+ * holds.
+ */
 static struct calltree *make_tree(struct profile *profile, const struct profile *other,
                                   const struct request *request)
 {

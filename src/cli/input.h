@@ -29,8 +29,10 @@ bool input_finish(struct input *input, const struct operands *operands, GError *
 /* Whether the user has led a file or another command's output into stdin. */
 bool input_is_on_stdin(void);
 
-/* Reads the files, names them as well as can be done here, merges and filters them, and says what
- * is amiss. */
+/*
+ * Reads the files, names them as well as can be done here, merges and filters them, and says what
+ * is amiss.
+ */
 struct profile *input_load(const struct input *input, GError **error);
 
 /* Filters a profile that came another way. */

@@ -1,4 +1,5 @@
-/* The options that say how a graph looks, which are flamegraph.pl's, and the file that it goes to.
+/*
+ * The options that say how a graph looks, which are flamegraph.pl's, and the file that it goes to.
  */
 #pragma once
 

@@ -28,7 +28,8 @@ u64 sampler_follow_schedule(struct sampler *sampler);
 void sampler_set(struct sampler *sampler, bool is_on);
 void sampler_stop(struct sampler *sampler);
 
-/* Brings the profile's facts up to date. Those that cost a call for each thread need `is_thorough`.
+/*
+ * Brings the profile's facts up to date. Those that cost a call for each thread need `is_thorough`.
  */
 void sampler_note_facts(struct sampler *sampler, bool is_thorough);
 

@@ -248,7 +248,8 @@ static void *run(void *context)
     return NULL;
 }
 
-/* Processes that go on running must not wait for a wick that is stopped, so it first lets them go.
+/*
+ * Processes that go on running must not wait for a wick that is stopped, so it first lets them go.
  */
 static void follow(struct tracing *tracing)
 {

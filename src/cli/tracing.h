@@ -23,7 +23,9 @@ static inline bool trace_streams_hits(const struct trace_request *request)
     return trace_prints_hits(request) || (request->recording && !request->counts);
 }
 
-/* The plan has the files that are known beforehand. It prints its own errors, and returns the exit
- * status. */
+/*
+ * The plan has the files that are known beforehand. It prints its own errors, and returns the exit
+ * status.
+ */
 int trace_target(const struct target *target, const struct trace_request *request,
                  struct plan *plan);

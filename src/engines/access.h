@@ -1,4 +1,5 @@
-/* What this machine lets this user do, and the real cause when it refuses. wick changes none of it.
+/*
+ * What this machine lets this user do, and the real cause when it refuses. wick changes none of it.
  */
 #pragma once
 

@@ -55,7 +55,8 @@ static struct perf_event_attr attributes_of(const struct opening *opening, u32 k
     return attributes;
 }
 
-/* `target` is a thread, or -1 for all, or a cgroup's descriptor. One that has gone is no failure.
+/*
+ * `target` is a thread, or -1 for all, or a cgroup's descriptor. One that has gone is no failure.
  */
 static bool cover(struct opening *opening, int target, GError **error)
 {

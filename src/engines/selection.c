@@ -115,7 +115,8 @@ GArray *selection_list(const struct selection *selection)
     return pids;
 }
 
-/* The first line is "usage_usec N" for a cgroup, and "cpu USER NICE SYSTEM IDLE…" for the machine.
+/*
+ * The first line is "usage_usec N" for a cgroup, and "cpu USER NICE SYSTEM IDLE…" for the machine.
  */
 u64 selection_cpu_time(const struct selection *selection)
 {

@@ -241,7 +241,8 @@ void timesheet_sample(struct timesheet *sheet, const struct task_label *task,
     pay(sheet, account, ACTIVITY_RUNNABLE, sample->stack, sample->time);
 }
 
-/* The look is later than the events so far, and may catch a later spell. advance() sorts that out.
+/*
+ * The look is later than the events so far, and may catch a later spell. advance() sorts that out.
  */
 static bool look_at(struct timesheet *sheet, struct account *account)
 {

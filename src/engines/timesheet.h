@@ -31,7 +31,8 @@ void timesheet_wake(struct timesheet *sheet, u32 tid, u64 time);
 void timesheet_resume(struct timesheet *sheet, const struct task_label *task, u64 time);
 void timesheet_remove(struct timesheet *sheet, u32 tid, u64 time);
 
-/* A timer's sample of a running thread, which stands for what it owes for running and preemption.
+/*
+ * A timer's sample of a running thread, which stands for what it owes for running and preemption.
  */
 void timesheet_sample(struct timesheet *sheet, const struct task_label *task,
                       const struct raw_sample *sample);

@@ -1,5 +1,7 @@
-/* The counts by stack that DTrace and bpftrace print. Each stack has a line for each frame, the
- * innermost first. */
+/*
+ * The counts by stack that DTrace and bpftrace print. Each stack has a line for each frame, the
+ * innermost first.
+ */
 #pragma once
 
 #include "formats/text_lines.h"

@@ -1,5 +1,7 @@
-/* Chrome's trace events, which Perfetto reads too. A call begins and ends as samples show it come
- * and go. */
+/*
+ * Chrome's trace events, which Perfetto reads too. A call begins and ends as samples show it come
+ * and go.
+ */
 #include "base/json.h"
 #include "formats/timelines.h"
 

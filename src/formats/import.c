@@ -37,8 +37,10 @@ static const char *name_wrong_kind(struct bytes head)
     return NULL;
 }
 
-/* pprof's format has no mark. It starts with the tag of a field, and soon has bytes that text has
- * not. */
+/*
+ * pprof's format has no mark. It starts with the tag of a field, and soon has bytes that text has
+ * not.
+ */
 static bool may_be_pprof(struct bytes head)
 {
     u8 field = head.data[0] >> 3, type = head.data[0] & 7;

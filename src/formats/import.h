@@ -5,6 +5,7 @@
 #include "object/debugfile.h"
 #include "profile/profile.h"
 
-/* What is amiss with a file that can still be read is in the notes of a profile that is imported.
+/*
+ * What is amiss with a file that can still be read is in the notes of a profile that is imported.
  */
 struct profile *import_any(int fd, const struct debug_options *debug, GError **error);

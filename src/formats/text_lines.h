@@ -22,8 +22,10 @@ struct text_line {
 /* False at the end, or where the file cannot be read or is not text: see text_lines_report(). */
 bool text_lines_next(struct text_lines *lines, struct text_line *line);
 
-/* `fault`, a constant, says what is wrong with a line that is skipped, as in "does not end in a
- * count". */
+/*
+ * `fault`, a constant, says what is wrong with a line that is skipped, as in "does not end in a
+ * count".
+ */
 void text_lines_reject(struct text_lines *lines, u64 number, const char *fault);
 
 /*

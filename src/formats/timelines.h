@@ -3,8 +3,10 @@
 
 #include "profile/calltree.h"
 
-/* Each takes the tree of one event's samples, by value, with its leaves and with no labels for
- * threads. */
+/*
+ * Each takes the tree of one event's samples, by value, with its leaves and with no labels for
+ * threads.
+ */
 typedef void timeline_writer(FILE *out, const struct calltree *tree);
 timeline_writer speedscope_write, firefox_write, chrome_write;
 

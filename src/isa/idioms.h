@@ -58,8 +58,10 @@ struct stg_run {
 
 struct stg_run idiom_find_stg_run(struct bytes code, u64 address);
 
-/* For the comparison that GHC's heap check starts with: its limit's offset from r13, or 0.
- * `address` moves past it. */
+/*
+ * For the comparison that GHC's heap check starts with: its limit's offset from r13, or 0.
+ * `address` moves past it.
+ */
 s32 idiom_ghc_heap_check(struct text *text, u64 *address);
 
 /* The nearest address in `within` that looks like the set-up of a frame pointer, or 0. */

@@ -44,8 +44,8 @@ struct instruction {
     u8 to, from;
     s32 offset;
     bool has_constant; /* what is pushed is the constant in `offset` */
-    u64 constant; /* an address, or other number, that it stores or that lea computes from rip; else
-                     0 */
+    /* An address, or other number, that it stores or that lea computes from rip; else 0. */
+    u64 constant;
     u32 clobbers; /* a REG_BIT for each register that changes in a way `effect` does not state */
 };
 

@@ -1,4 +1,5 @@
-/* The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime/symtab.go.
+/*
+ * The layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime/symtab.go.
  */
 #include "object/go_table.h"
 

@@ -54,7 +54,9 @@ s32 go_value_at(const struct go_table *table, const struct go_function *function
 const char *go_file_at(const struct go_table *table, const struct go_function *function,
                        u64 address);
 
-/* The name of the innermost call that is inlined at `address`, which moves to the place of that
- * call; or NULL. */
+/*
+ * The name of the innermost call that is inlined at `address`, which moves to the place of that
+ * call; or NULL.
+ */
 const char *go_inlined_call_at(const struct go_table *table, const struct go_function *function,
                                u64 *address);

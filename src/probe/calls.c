@@ -145,8 +145,10 @@ static guint resume_coroutine(struct traced_thread *thread, const struct trace_e
     return 0;
 }
 
-/* Calls that lie right below one that returns were on its stack, however they were left. Any others
- * are a coroutine's. */
+/*
+ * Calls that lie right below one that returns were on its stack, however they were left. Any others
+ * are a coroutine's.
+ */
 static void take_return(struct pairing *pairing, struct trace_event event)
 {
     struct traced_thread *thread = event.thread;
@@ -175,8 +177,10 @@ static void take_return(struct pairing *pairing, struct trace_event event)
     g_array_set_size(thread->calls, count - 1);
 }
 
-/* After a throw, the calls between there and the stack pointer are gone. A new call ends any in its
- * place. */
+/*
+ * After a throw, the calls between there and the stack pointer are gone. A new call ends any in its
+ * place.
+ */
 static void clear_the_way(struct pairing *pairing, struct trace_event event)
 {
     struct traced_thread *thread = event.thread;

@@ -185,8 +185,10 @@ struct routine catalog_owner(struct catalog *catalog, const struct routine *cold
     return best ? routine_of(catalog, best) : (struct routine){0};
 }
 
-/* The longest word that every match has in its symbol, mangled or not. It saves demangling the
- * rest. */
+/*
+ * The longest word that every match has in its symbol, mangled or not. It saves demangling the
+ * rest.
+ */
 static char *find_clue(const char *glob)
 {
     g_autofree char *name = g_strndup(glob, strcspn(glob, "(<[ "));

@@ -1,4 +1,5 @@
-/* The functions of one file: those that have symbols, and those that only its unwind table shows.
+/*
+ * The functions of one file: those that have symbols, and those that only its unwind table shows.
  */
 #pragma once
 

@@ -121,7 +121,8 @@ static char *without_clone_suffix(const char *name)
     return g_strndup(name, length);
 }
 
-/* Cuts the text at the bracket that pairs with its last `closing`, if only qualifiers follow that.
+/*
+ * Cuts the text at the bracket that pairs with its last `closing`, if only qualifiers follow that.
  */
 static void cut_last_brackets(char *text, char opening, char closing)
 {
@@ -163,7 +164,8 @@ static bool takes_template(const char *glob, char *plain)
     return glob_matches(glob, start);
 }
 
-/* Rust's newer symbols give <shop::Cart<u8>>::add::<i32> for what its source calls shop::Cart::add.
+/*
+ * Rust's newer symbols give <shop::Cart<u8>>::add::<i32> for what its source calls shop::Cart::add.
  */
 static bool takes_rust_path(const char *glob, const char *name)
 {

@@ -1,5 +1,7 @@
-/* What a user writes to name probes: [MODULE:]FUNCTION[:WHERE], or DTrace's
- * pidN:MODULE:FUNCTION:WHERE. */
+/*
+ * What a user writes to name probes: [MODULE:]FUNCTION[:WHERE], or DTrace's
+ * pidN:MODULE:FUNCTION:WHERE.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -22,8 +24,10 @@ struct description {
 /* An array of struct description, for descriptions_add(). */
 GArray *descriptions_new(void);
 
-/* Borrows `text`. It adds two for the like of "sum:add", where "add" may be an offset or a
- * function. */
+/*
+ * Borrows `text`. It adds two for the like of "sum:add", where "add" may be an offset or a
+ * function.
+ */
 bool descriptions_add(GArray *descriptions, const char *text, GError **error);
 
 bool description_takes_module(const struct description *description, const char *path,

@@ -24,7 +24,8 @@ bool files_add_path(struct plan *plan, const char *path, bool is_program, GError
            (is_code || fail(error, "%s is not an x86-64 ELF file that can be read", path));
 }
 
-/* The loader lists a library as "NAME => PATH (ADDRESS)" or as "PATH (ADDRESS)", and runs no code.
+/*
+ * The loader lists a library as "NAME => PATH (ADDRESS)" or as "PATH (ADDRESS)", and runs no code.
  */
 bool files_add_command(struct plan *plan, const char *command, GError **error)
 {

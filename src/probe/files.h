@@ -5,8 +5,10 @@
 
 bool files_add_path(struct plan *plan, const char *path, bool is_program, GError **error);
 
-/* The command's program and the libraries that it starts with, as far as they can be told
- * beforehand. */
+/*
+ * The command's program and the libraries that it starts with, as far as they can be told
+ * beforehand.
+ */
 bool files_add_command(struct plan *plan, const char *command, GError **error);
 
 /* The files that descriptions name by their paths. */

@@ -194,7 +194,8 @@ static bool is_in_step(struct explorer *explorer, u64 address)
     return at == address;
 }
 
-/* Entries are addresses, or offsets from the table. One inside the function ends where code starts.
+/*
+ * Entries are addresses, or offsets from the table. One inside the function ends where code starts.
  */
 static void read_table(struct explorer *explorer, u64 table, size_t width)
 {
@@ -206,8 +207,10 @@ static void read_table(struct explorer *explorer, u64 table, size_t width)
             return;
         u64 target = width == WORD ? (u64)entry : table + (u64)(s64)(s32)entry;
         const struct routine *part = body_part_at(explorer->body, target);
-        /* A case that cannot happen may lead to the function's very end, or out to a call of
-         * abort(). */
+        /*
+         * A case that cannot happen may lead to the function's very end, or out to a call of
+         * abort().
+         */
         if (!part && (body_part_at(explorer->body, target - 1) || has(explorer->exits, target)))
             continue;
         bool is_sound = is_inline ? part && (target < table || target >= at + width)
@@ -261,7 +264,8 @@ static void find_indirect_targets(struct explorer *explorer)
     }
 }
 
-/* The first byte of a stretch that nothing has reached, and that is neither padding nor known data.
+/*
+ * The first byte of a stretch that nothing has reached, and that is neither padding nor known data.
  */
 static bool find_gap(struct explorer *explorer, struct span *gap)
 {

@@ -1,5 +1,7 @@
-/* A function's instructions, found by following its flow of control. Padding and data are not among
- * them. */
+/*
+ * A function's instructions, found by following its flow of control. Padding and data are not among
+ * them.
+ */
 #pragma once
 
 #include "isa/probing.h"

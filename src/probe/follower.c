@@ -115,8 +115,10 @@ int follower_serve(struct follower *follower)
             break;
         u32 tid = (u32)info.si_pid;
         if (info.si_code == CLD_TRAPPED) {
-            /* But wick's own SIGSTOP must not, and a thread whose execve has changed its id takes
-             * no request until then. */
+            /*
+             * But wick's own SIGSTOP must not, and a thread whose execve has changed its id takes
+             * no request until then.
+             */
             if (info.si_status == SIGSTOP || info.si_status >> 8 == PTRACE_EVENT_EXEC)
                 waitid(P_PID, tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
             int signal = see_to_stop(follower, tid, info.si_status);

@@ -27,6 +27,8 @@ DECLARE_DESTRUCTOR(follower)
 /* Takes on all of a process's threads, and stops none. False, with errno set, if it may not. */
 bool follower_add(struct follower *follower, u32 pid);
 
-/* Sees to the threads that wait. SIGCHLD tells of those. Returns the signal that has stopped
- * `child`, or 0. */
+/*
+ * Sees to the threads that wait. SIGCHLD tells of those. Returns the signal that has stopped
+ * `child`, or 0.
+ */
 int follower_serve(struct follower *follower);

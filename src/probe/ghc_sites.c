@@ -30,7 +30,8 @@ static void place_at_entry(struct plan *plan, struct traced_file *file, struct r
         ((struct probe_site *)sites->pdata[i])->rule.parameter = parameter;
 }
 
-/* It starts by comparing r12 with the limit. The branch after that is the cheap place for a probe.
+/*
+ * It starts by comparing r12 with the limit. The branch after that is the cheap place for a probe.
  */
 static bool place_heap_check(struct plan *plan, struct traced_file *file, struct routine routine)
 {

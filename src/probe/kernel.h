@@ -7,8 +7,10 @@
 /* `spill` is NULL without stacks, and where it found no room. */
 typedef void hit_taker(void *context, const struct hit_record *record, const struct spill *spill);
 
-/* `site_count` is how many are known so far; there is room for more. It fills in the rest of
- * `settings`. */
+/*
+ * `site_count` is how many are known so far; there is room for more. It fills in the rest of
+ * `settings`.
+ */
 struct probe_kernel *probe_kernel_new(struct trace_settings settings, u32 site_count,
                                       hit_taker *take, void *context, GError **error);
 DECLARE_DESTRUCTOR(probe_kernel)

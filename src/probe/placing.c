@@ -74,7 +74,8 @@ static bool leads_on(const struct placer *placer, const struct step *step)
                             step[1].address);
 }
 
-/* Of the instructions that run as often as this one, the first that is emulated, or else the first.
+/*
+ * Of the instructions that run as often as this one, the first that is emulated, or else the first.
  */
 static const struct step *cheapest_peer(const struct placer *placer, const struct step *step)
 {

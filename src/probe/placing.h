@@ -3,7 +3,8 @@
 
 #include "probe/plan.h"
 
-/* Adds its probes and sites to the plan. `error` tells of an offset at which no instruction starts.
+/*
+ * Adds its probes and sites to the plan. `error` tells of an offset at which no instruction starts.
  */
 bool place_probes(struct plan *plan, struct traced_function *function, GError **error);
 

@@ -129,7 +129,8 @@ static struct value_type describe(Dwarf_Die *die, bool *is_float)
     return value;
 }
 
-/* The register that the compiler says an argument, or its first piece, is in at the entry; or -1.
+/*
+ * The register that the compiler says an argument, or its first piece, is in at the entry; or -1.
  */
 static int located_place(Dwarf_Die *parameter, u64 entry, bool is_go)
 {
@@ -168,8 +169,10 @@ static int compare_declarations(const void *left, const void *right)
            (declaration_of(left) < declaration_of(right));
 }
 
-/* A compiler is free to drop the arguments of a function that only it calls, and gives those no
- * location. */
+/*
+ * A compiler is free to drop the arguments of a function that only it calls, and gives those no
+ * location.
+ */
 static bool keeps_to_abi(Dwarf_Die *function, const GArray *parameters)
 {
     bool has_all = true;
@@ -204,7 +207,8 @@ static struct signature *read_signature(Dwarf_Die *function, u64 entry, bool is_
             signature->result = describe(&child, &is_float);
     }
     g_array_sort(parameters, compare_declarations);
-    /* LLVM marks a function from which it has dropped an argument, or a result that no caller uses.
+    /*
+     * LLVM marks a function from which it has dropped an argument, or a result that no caller uses.
      */
     if (number_of(function, DW_AT_calling_convention) == DW_CC_nocall &&
         signature->result.kind != VALUE_NONE)

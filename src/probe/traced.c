@@ -121,8 +121,10 @@ static bool take_summons(void *context, u32 tid)
     return probe_kernel_take_summons(((struct traced *)context)->kernel, tid);
 }
 
-/* One that cannot be followed, as under a debugger, still gets the probes in what it has mapped
- * now. */
+/*
+ * One that cannot be followed, as under a debugger, still gets the probes in what it has mapped
+ * now.
+ */
 static bool add_running(struct traced *traced, u32 pid, GError **error)
 {
     g_autoptr(GError) refusal = NULL;

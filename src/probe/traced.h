@@ -4,8 +4,10 @@
 #include "engines/selection.h"
 #include "probe/kernel.h"
 
-/* Borrows the first two. For a command, its probes start with its next execve. One thread
- * makes all these calls, as for a follower. */
+/*
+ * Borrows the first two. For a command, its probes start with its next execve. One thread makes all
+ * these calls, as for a follower.
+ */
 struct traced *traced_new(struct plan *plan, struct probe_kernel *kernel,
                           const struct selection *selection, GError **error);
 /* Removes every uprobe. */

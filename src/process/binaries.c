@@ -124,7 +124,8 @@ static struct object *find_copy(const struct mapping *mapping)
     return object && is_mapped_file(object, mapping, false) ? g_steal_pointer(&object) : NULL;
 }
 
-/* The process may be gone, or its id may name another by now: each candidate has to prove itself.
+/*
+ * The process may be gone, or its id may name another by now: each candidate has to prove itself.
  */
 static struct object *find_file(u32 pid, struct mapping *mapping, GPtrArray *notes)
 {

@@ -8,7 +8,9 @@
 /* Reads one whole record, of that time. False if it changes nothing. */
 bool perf_record_parse_change(struct bytes record, u64 time, struct change *change);
 
-/* Reads a sample's user registers, of x86, which `mask` lists. Says whether they are of 32-bit
- * code. */
+/*
+ * Reads a sample's user registers, of x86, which `mask` lists. Says whether they are of 32-bit
+ * code.
+ */
 bool perf_record_read_registers(struct cursor *cursor, u64 mask, bool is_in_kernel,
                                 struct registers *registers);

@@ -134,7 +134,8 @@ static u64 *weigh_stacks_with_callees(const struct builder *builder)
     return weights;
 }
 
-/* Whether stacks differ only where their names do. If not, many small ones can make a large node.
+/*
+ * Whether stacks differ only where their names do. If not, many small ones can make a large node.
  */
 static bool has_only_names(const struct profile *profile)
 {

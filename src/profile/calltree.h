@@ -69,8 +69,10 @@ struct calltree {
     u32 *leaves;      /* with `keeps_leaves`, the node of each sample */
 };
 
-/* A location that has no name yet is called "(being named)". Labels are added to the profile's
- * strings. */
+/*
+ * A location that has no name yet is called "(being named)". Labels are added to the profile's
+ * strings.
+ */
 struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options);
 DECLARE_DESTRUCTOR(calltree)
 

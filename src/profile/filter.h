@@ -19,8 +19,10 @@ bool filter_is_set(const struct filter *filter);
 /* Fails where the profile lacks what the filter asks about. */
 bool filter_check(const struct filter *filter, const struct profile *profile, GError **error);
 
-/* Drops from `samples`, which are the profile's or like them, those that do not pass. A wait that
- * reaches outside the span of time is shortened. */
+/*
+ * Drops from `samples`, which are the profile's or like them, those that do not pass. A wait that
+ * reaches outside the span of time is shortened.
+ */
 void filter_samples(const struct filter *filter, const struct profile *profile, GArray *samples);
 
 /* Does that to the profile's own, and brings its facts in line. */

@@ -25,6 +25,8 @@ struct profile *profile_copy_used(const struct profile *profile);
  */
 bool profiles_reconcile(struct profile *one, struct profile *other);
 
-/* One profile of all the samples of several, in the order of their starts. It takes them out of the
- * array, which frees them. */
+/*
+ * One profile of all the samples of several, in the order of their starts. It takes them out of the
+ * array, which frees them.
+ */
 struct profile *profiles_merge(GPtrArray *profiles);

@@ -93,8 +93,10 @@ struct profile {
     GArray *notes;   /* strings that tell why some names are missing */
     struct facts facts;
     u64 damaged_bytes; /* of the file that it was read from */
-    /* It has only sums, as folded stacks and pprof have. Its samples have no time, and keep their
-     * order. */
+    /*
+     * It has only sums, as folded stacks and pprof have. Its samples have no time, and keep their
+     * order.
+     */
     bool is_aggregate;
     bool hides_cuts;   /* it came from a tool that does not say which stacks are whole */
     bool is_imported;  /* just now, so that its notes are news */

@@ -10,7 +10,8 @@
 
 #define SUFFIX ".wick"
 #define STAMP_PATTERN "-[0-9]{8}T[0-9]{6}\\.[0-9]{3}Z"
-/* How long a period that is over waits for its names. A reader can find any that are still missing.
+/*
+ * How long a period that is over waits for its names. A reader can find any that are still missing.
  */
 #define NAMING_PATIENCE (60 * SECOND)
 

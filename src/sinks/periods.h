@@ -18,8 +18,10 @@ struct period_options {
 struct periods *periods_new(const struct profile *live, const struct period_options *options);
 DECLARE_DESTRUCTOR(periods)
 
-/* Takes the samples from index `first` on, and the names that have come. Once `live` is finished,
- * all ends. */
+/*
+ * Takes the samples from index `first` on, and the names that have come. Once `live` is finished,
+ * all ends.
+ */
 bool periods_flush(struct periods *periods, guint first, GError **error);
 
 /* Whether the last flush has left no period open, so that nothing refers to entries of `live`. */

@@ -1,5 +1,7 @@
-/* Sends profiles to Grafana Pyroscope from a thread of its own, so that no server can hold up
- * sampling. */
+/*
+ * Sends profiles to Grafana Pyroscope from a thread of its own, so that no server can hold up
+ * sampling.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -1,5 +1,7 @@
-/* The names of a language that has a runtime of its own. Each is one file, which fills in one of
- * these. */
+/*
+ * The names of a language that has a runtime of its own. Each is one file, which fills in one of
+ * these.
+ */
 #pragma once
 
 #include "symbols/dwarf/dwarf.h"

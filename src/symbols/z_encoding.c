@@ -43,8 +43,10 @@ static void decode(const char *word, GString *text)
     }
 }
 
-/* From the module on; NULL if the symbol has none. A package's name is in lower case or has a
- * version. */
+/*
+ * From the module on; NULL if the symbol has none. A package's name is in lower case or has a
+ * version.
+ */
 static char **find_module(char **words)
 {
     if (g_strv_length(words) < 3 || g_str_equal(words[0], "stg") || !*words[0])

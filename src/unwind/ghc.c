@@ -57,7 +57,8 @@ static bool has_compiler_stamp(Elf *elf)
     return bytes.size && memmem(bytes.data, bytes.size, "GHC ", strlen("GHC "));
 }
 
-/* GHC's libraries come without unwind tables. This spares most other files the search for StgRun.
+/*
+ * GHC's libraries come without unwind tables. This spares most other files the search for StgRun.
  */
 static bool lacks_many_tables(struct span code, const struct cfi *cfi)
 {
@@ -216,8 +217,10 @@ static enum cut add_frames(struct walk *walk, const struct stack_copy *stack, u6
     }
 }
 
-/* The frames stay if they run on for as far as the stack was copied, and are more than chance would
- * give. */
+/*
+ * The frames stay if they run on for as far as the stack was copied, and are more than chance would
+ * give.
+ */
 static enum cut add_stack(struct walk *walk, const struct stack_copy *stack, u64 lowest)
 {
     enum {

@@ -2,6 +2,7 @@
 
 #include "unwind/runtime.h"
 
-/* The code of StgRun, through which C calls Haskell. It is empty unless this file has the runtime.
+/*
+ * The code of StgRun, through which C calls Haskell. It is empty unless this file has the runtime.
  */
 struct span ghc_runtime_entry(const struct runtime *runtime);

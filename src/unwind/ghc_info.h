@@ -22,11 +22,12 @@ enum ghc_type {
 
 struct ghc_frame {
     enum ghc_type type;
-    s32 size; /* in bytes, with the return address. A function frame also holds how many words it
-                 adds */
+    /* In bytes, with the return address. A function frame also holds how many words it adds. */
+    s32 size;
 };
 
-/* The frame that returns to `address`. Its type is GHC_NONE unless a frame's table precedes that.
+/*
+ * The frame that returns to `address`. Its type is GHC_NONE unless a frame's table precedes that.
  */
 struct ghc_frame ghc_frame_at(struct text *text, u64 address);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* A chunk of a Haskell stack, which GHC calls an StgStack. This is compiled for BPF and for the
- * host. */
+/*
+ * A chunk of a Haskell stack, which GHC calls an StgStack. This is compiled for BPF and for the
+ * host.
+ */
 #pragma once
 
 #include "isa/registers.h"

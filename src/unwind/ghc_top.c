@@ -54,8 +54,10 @@ static bool runs_straight(struct text *text, u64 from, u64 to)
     return from == to;
 }
 
-/* The first instruction that takes a return address, and from which the code runs straight on to
- * `pc`. */
+/*
+ * The first instruction that takes a return address, and from which the code runs straight on to
+ * `pc`.
+ */
 static u64 find_start(struct text *text, u64 pc)
 {
     for (u64 at = pc - MIN(pc, LOOK_BACK); at < pc; at++) {
@@ -68,8 +70,10 @@ static u64 find_start(struct text *text, u64 pc)
     return pc;
 }
 
-/* A branch is taken only when it is met again, which leaves loops and keeps off the paths to the
- * collector. */
+/*
+ * A branch is taken only when it is met again, which leaves loops and keeps off the paths to the
+ * collector.
+ */
 static bool takes_branch(struct course *course, u64 address)
 {
     for (u32 i = 0; i < course->branch_count; i++)

@@ -42,7 +42,8 @@ ALWAYS_INLINE u64 go_machine_of(u64 g, stack_reader *read, void *memory)
                : 0;
 }
 
-/* The current g is usually the last word of thread-local storage. Go's own code also has it in r14.
+/*
+ * The current g is usually the last word of thread-local storage. Go's own code also has it in r14.
  */
 ALWAYS_INLINE u64 go_find_machine(u64 pointer, u64 r14, stack_reader *read, void *memory)
 {

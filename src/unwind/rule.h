@@ -74,7 +74,8 @@ ALWAYS_INLINE u64 rule_restore(const struct rule_state *state, u64 cfa, u8 base,
                                                                                             : 0;
 }
 
-/* Moves `state` to the caller, or leaves it alone and returns false. Not for a root or a runtime.
+/*
+ * Moves `state` to the caller, or leaves it alone and returns false. Not for a root or a runtime.
  */
 ALWAYS_INLINE bool rule_step(const struct rule *rule, struct rule_state *state, stack_reader *read,
                              void *stack)

@@ -1,5 +1,7 @@
-/* A language whose runtime keeps stacks of its own. Each is one file, which fills in a
- * runtime_kind. */
+/*
+ * A language whose runtime keeps stacks of its own. Each is one file, which fills in a
+ * runtime_kind.
+ */
 #pragma once
 
 #include "object/object.h"
@@ -8,7 +10,8 @@
 #include "unwind/derive.h"
 #include "unwind/rule.h"
 
-/* One file's share of such a language. Each kind's own state starts with this, and never changes.
+/*
+ * One file's share of such a language. Each kind's own state starts with this, and never changes.
  */
 struct runtime {
     const struct runtime_kind *kind;
@@ -32,15 +35,19 @@ struct runtime_kind {
     void (*free)(struct runtime *runtime);
     /* Whether the FDE is of its code, and so is not to be used. */
     bool (*overrules)(const struct runtime *runtime, const struct fde *fde);
-    /* For a span that no other FDE covers: each rule, in order, with the address from which it
-     * holds. */
+    /*
+     * For a span that no other FDE covers: each rule, in order, with the address from which it
+     * holds.
+     */
     void (*list_rules)(const struct runtime *runtime, struct span span, rule_taker *take,
                        void *context);
     /* For a place in such a span. False if that is not its code after all. */
     bool (*study)(const struct runtime *runtime, struct text *text, struct position at,
                   struct verdict *verdict, struct row *row);
-    /* Moves `frame` from the walk's last frame to a caller, and may add frames on the way; or ends
-     * the walk. */
+    /*
+     * Moves `frame` from the walk's last frame to a caller, and may add frames on the way; or ends
+     * the walk.
+     */
     bool (*step)(struct walk *walk, struct frame_state *frame);
 };
 

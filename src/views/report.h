@@ -10,8 +10,10 @@ struct report_options {
     double min_percent; /* of the total, below which a row is left out */
 };
 
-/* For stdout: plain and whole in a pipe; fitted to a terminal, and in colour unless NO_COLOR is
- * set. */
+/*
+ * For stdout: plain and whole in a pipe; fitted to a terminal, and in colour unless NO_COLOR is
+ * set.
+ */
 struct report_options report_options_for_stdout(void);
 
 /* Functions by their own weight. */

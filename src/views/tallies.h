@@ -6,8 +6,10 @@
 /* "FUNCTION:WHERE" for each probe that can be attached. */
 void tallies_write_probes(FILE *out, const struct plan *plan, bool has_addresses);
 
-/* The same with counts. Functions that share a name, as in two programs, add up their entries and
- * returns. */
+/*
+ * The same with counts. Functions that share a name, as in two programs, add up their entries and
+ * returns.
+ */
 void tallies_write_counts(FILE *out, const struct plan *plan, const struct probe_kernel *kernel);
 
 /* A table of the functions that were called, by total time, and a histogram for each. */

@@ -1,4 +1,5 @@
-/* What the tests of `wick trace` probe. Each scenario prints a result that probes must not change.
+/*
+ * What the tests of `wick trace` probe. Each scenario prints a result that probes must not change.
  */
 #include <dlfcn.h>
 #include <pthread.h>

@@ -11,8 +11,10 @@
 enum {
     /* The cap on one part of a copy, in pages that are present: 2 MiB. */
     SPILL_PAGES = 512,
-    /* How much is taken of a stack with no known end, such as a coroutine's: within its mapping, or
-     * blindly. */
+    /*
+     * How much is taken of a stack with no known end, such as a coroutine's: within its mapping, or
+     * blindly.
+     */
     MAPPED_STACK = 1 << 20,
     UNKNOWN_STACK = 256 << 10,
 };
@@ -31,8 +33,10 @@ static long copy_page(u32 index, struct copy *copy)
     if (bpf_probe_read_user(&probe, sizeof probe, (void *)address))
         return LOOP_GO_ON;
 
-    /* The last quarter of the ring is kept for the records that the pages are for, which matter
-     * more. */
+    /*
+     * The last quarter of the ring is kept for the records that the pages are for, which matter
+     * more.
+     */
     bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4ULL * 3;
     struct page_record *page = has_room ? bpf_ringbuf_reserve(&ring, sizeof *page, 0) : NULL;
     if (!page) {
@@ -75,7 +79,8 @@ static long note_end(struct task_struct *task, const struct vm_area_struct *mapp
     return 0;
 }
 
-/* Only the mapping bounds any other stack. Asking for it is dear, and fails beside a busy mmap().
+/*
+ * Only the mapping bounds any other stack. Asking for it is dear, and fails beside a busy mmap().
  */
 __noinline int copy_stack(struct copier *copier, u64 sp)
 {

@@ -25,7 +25,8 @@ struct programs {
 struct programs *programs_load(struct settings settings, GError **error);
 DECLARE_DESTRUCTOR(programs)
 
-/* Has an event on each CPU take samples. Per-task timers would start afresh in each short process.
+/*
+ * Has an event on each CPU take samples. Per-task timers would start afresh in each short process.
  */
 bool programs_hook_event(struct programs *programs, struct perf_event_attr attributes,
                          GError **error);

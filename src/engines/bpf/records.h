@@ -9,7 +9,8 @@ enum {
     HASKELL_STACKS_MAX = 4, /* also a power of two */
 };
 
-/* A spill is its page records, then a registers record, then a sample or a hit, all from one CPU.
+/*
+ * A spill is its page records, then a registers record, then a sample or a hit, all from one CPU.
  */
 enum record_type {
     RECORD_SAMPLE,

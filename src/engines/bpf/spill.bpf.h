@@ -11,7 +11,8 @@ enum {
     CONTEXT_FPU = 424,
 };
 
-/* In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
+/*
+ * In a context switch, the caller's registers are in the new context, and its stack is elsewhere.
  */
 ALWAYS_INLINE void copy_context(struct copier *copier, u64 context)
 {

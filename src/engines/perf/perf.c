@@ -21,7 +21,8 @@
 #define DRAINING_MAX (50 * MILLISECOND)
 
 enum {
-    /* A sample of each fault would fill the ring in microseconds. A prime falls in no loop's step.
+    /*
+     * A sample of each fault would fill the ring in microseconds. A prime falls in no loop's step.
      */
     FAULT_PERIOD = 61,
 };
@@ -44,7 +45,8 @@ static const struct process *find_process(struct perf *engine, const struct read
     return sideband_follow(engine->sideband, pid, reading->time);
 }
 
-/* Moves return addresses back into their calls. An interrupted function may be at its first byte.
+/*
+ * Moves return addresses back into their calls. An interrupted function may be at its first byte.
  */
 static struct kernel_stack kernel_stack_of(struct perf *engine, struct reading *reading)
 {

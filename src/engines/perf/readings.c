@@ -18,7 +18,8 @@ struct origin {
 
 void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
 {
-    /* With the period in its samples, a software event would fire every time, whatever its period.
+    /*
+     * With the period in its samples, a software event would fire every time, whatever its period.
      */
     attributes->sample_type |= ORIGIN_FIELDS | (attributes->freq ? PERF_SAMPLE_PERIOD : 0) |
                                PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |

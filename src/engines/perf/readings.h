@@ -1,4 +1,5 @@
-/* What the perf engine asks the kernel to record, and a record cut down to the bytes that matter.
+/*
+ * What the perf engine asks the kernel to record, and a record cut down to the bytes that matter.
  */
 #pragma once
 

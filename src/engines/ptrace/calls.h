@@ -11,8 +11,10 @@
 /* -1 outside a call, and in a 32-bit program, whose calls have other numbers. */
 s64 call_number(const struct user_regs_struct *registers);
 
-/* Has a call that failed with EINTR start again, unless a real signal's handler runs first. Says
- * whether it has changed the registers. */
+/*
+ * Has a call that failed with EINTR start again, unless a real signal's handler runs first. Says
+ * whether it has changed the registers.
+ */
 bool call_restart(struct user_regs_struct *registers);
 
 bool call_is_exec(const struct user_regs_struct *registers);

@@ -10,7 +10,8 @@
 #include "engines/ptrace/tracer.h"
 #include "process/procfs.h"
 
-/* Threads that have stopped wait no longer than this for the others, and wick no longer than that.
+/*
+ * Threads that have stopped wait no longer than this for the others, and wick no longer than that.
  */
 #define HOLDING_MAX (20 * MILLISECOND)
 #define WAITING_MAX (2 * SECOND)

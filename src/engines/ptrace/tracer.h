@@ -37,6 +37,7 @@ void tracer_release(struct tracer *tracer, u32 tid);
 /* Lets go of all the threads that it can within a moment. */
 void tracer_let_go(struct tracer *tracer);
 
-/* Tries it on a thread of its own, and disturbs nothing. False, with errno set, if it is refused.
+/*
+ * Tries it on a thread of its own, and disturbs nothing. False, with errno set, if it is refused.
  */
 bool tracer_may_attach(u32 pid);

@@ -128,7 +128,8 @@ static void add_frame(GArray *frames, u64 frame)
     g_array_append_val(frames, frame);
 }
 
-/* The first address of each context is exact. The kernel's frames are each put inside their calls.
+/*
+ * The first address of each context is exact. The kernel's frames are each put inside their calls.
  */
 static void split_chain(struct reader *reader, const struct perf_sample *sample)
 {

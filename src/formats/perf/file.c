@@ -102,8 +102,10 @@ static void name_event(struct perf_file *file, u64 index, const char *name)
     g_array_index(file->events, struct perf_event, index).name = g_strdup(name);
 }
 
-/* Unless its header says that it has a size, an id is 20 bytes, or a shorter one with zeros after
- * it. */
+/*
+ * Unless its header says that it has a size, an id is 20 bytes, or a shorter one with zeros after
+ * it.
+ */
 static void read_build_id(struct perf_file *file, struct cursor *records)
 {
     enum {

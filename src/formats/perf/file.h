@@ -1,5 +1,7 @@
-/* The container of perf.data, in its file and its pipe form: what it says of itself, and its
- * records. */
+/*
+ * The container of perf.data, in its file and its pipe form: what it says of itself, and its
+ * records.
+ */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -32,8 +34,10 @@ struct perf_file {
     struct budget *budget;
 };
 
-/* A file that cannot be read out of order is copied to a temporary one, and so are compressed
- * records. */
+/*
+ * A file that cannot be read out of order is copied to a temporary one, and so are compressed
+ * records.
+ */
 struct perf_file *perf_file_open(struct source *source, GError **error);
 DECLARE_DESTRUCTOR(perf_file)
 

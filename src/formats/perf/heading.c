@@ -35,8 +35,10 @@ static size_t split(const char *text, size_t indent, struct word *words)
     return count;
 }
 
-/* Returns where its digits end, or NULL if there are none. perf gives a task that is gone the id
- * -1. */
+/*
+ * Returns where its digits end, or NULL if there are none. perf gives a task that is gone the id
+ * -1.
+ */
 static const char *take_number(const char *at, u64 *number)
 {
     if (at[0] == '-' && at[1] == '1')

@@ -1,11 +1,15 @@
-/* The names of the kernel that a perf.data was recorded on: from perf's cache, or else from the
- * running one if that is it. */
+/*
+ * The names of the kernel that a perf.data was recorded on: from perf's cache, or else from the
+ * running one if that is it.
+ */
 #pragma once
 
 #include "pipeline/locator.h"
 
-/* The recording had `symbol` at `address`. It tells the locator, which it must outlive. `build_id`
- * may be NULL. */
+/*
+ * The recording had `symbol` at `address`. It tells the locator, which it must outlive. `build_id`
+ * may be NULL.
+ */
 struct kernel_names *kernel_names_new(struct locator *locator, const char *build_id,
                                       bool is_from_here, const char *symbol, u64 address);
 

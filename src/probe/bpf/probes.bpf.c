@@ -128,7 +128,8 @@ ALWAYS_INLINE u32 judge(const struct pt_regs *registers, const struct site_rule 
     return roles & ~(ROLE_LOOP | (leaves ? 0 : ROLE_RETURN));
 }
 
-/* A goroutine changes threads, and its stack moves. So a call's place is its distance from the top.
+/*
+ * A goroutine changes threads, and its stack moves. So a call's place is its distance from the top.
  */
 ALWAYS_INLINE void find_goroutine(const struct pt_regs *registers, struct slot *slot)
 {

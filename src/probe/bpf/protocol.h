@@ -46,8 +46,10 @@ struct call_totals {
     u64 longest;
 };
 
-/* A site's number is its uprobe's cookie. User space writes the first part, and the kernel the
- * rest. */
+/*
+ * A site's number is its uprobe's cookie. User space writes the first part, and the kernel the
+ * rest.
+ */
 struct site_rule {
     u32 function; /* the number of the site of its entry */
     u16 roles;
@@ -58,7 +60,8 @@ struct site_rule {
     s32 depth;     /* of an entry: how far the stack pointer has fallen since the call */
     s32 parameter; /* of a sampled role */
     struct jump jump;
-    /* From the site: the entry, and the function's parts, for telling where an indirect jump goes.
+    /*
+     * From the site: the entry, and the function's parts, for telling where an indirect jump goes.
      */
     s32 entry;
     struct {
@@ -94,8 +97,10 @@ ALWAYS_INLINE u64 bucket_start(u32 bucket)
 /* With stacks, a spill comes first. */
 struct hit_record {
     struct record_header header;
-    /* The stack pointer, or what stands for it on a stack that can move. For an allocation, the
-     * code of the closure in rbx. */
+    /*
+     * The stack pointer, or what stands for it on a stack that can move. For an allocation, the
+     * code of the closure in rbx.
+     */
     u64 place;
     u64 goroutine; /* or 0 */
     u64 weight;    /* of a sample */

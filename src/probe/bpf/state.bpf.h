@@ -52,7 +52,8 @@ struct slot {
     u64 thread, place;
 };
 
-/* Both by ids in wick's namespace: the processes that it follows, and the threads that wait for it.
+/*
+ * Both by ids in wick's namespace: the processes that it follows, and the threads that wait for it.
  */
 HASH_MAP(followed, u32, bool, 16384);
 HASH_MAP(summons, u32, bool, 4096);

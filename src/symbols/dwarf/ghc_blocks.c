@@ -216,7 +216,8 @@ void ghc_blocks_describe(struct ghc_blocks *blocks, struct lines *lines, u64 add
 
     struct source_frame *function = &g_array_index(frames, struct source_frame, first);
     struct source_line source, before = {0};
-    /* Without notes, a line is the procedure's own if it is not the one that was in force before.
+    /*
+     * Without notes, a line is the procedure's own if it is not the one that was in force before.
      */
     if (frames->len > first + 1)
         *function = (struct source_frame){function->name, function[1].file, function[1].line};
