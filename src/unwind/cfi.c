@@ -40,6 +40,14 @@ u64 cfi_locate_eh_frame(const struct cfi_section *eh_frame_hdr)
     return read_header(eh_frame_hdr).eh_frame;
 }
 
+/* There can be a million, and every linker gives them the same encoding. */
+static u64 read_table_entry(const struct cfi_section *section, struct header *header)
+{
+    return header->encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4)
+               ? section->address + (u64)cursor_int(&header->table, 4)
+               : cfi_read_pointer(section, &header->table, header->encoding);
+}
+
 /* The linker has already sorted the header's table, which spares a pass over .eh_frame. */
 static bool index_from_header(struct cfi *cfi)
 {
@@ -51,8 +59,7 @@ static bool index_from_header(struct cfi *cfi)
     g_array_set_size(cfi->index, (guint)header.count);
     struct index_entry *entries = (struct index_entry *)cfi->index->data;
     for (u64 i = 0; i < header.count; i++) {
-        u64 start = cfi_read_pointer(section, &header.table, header.encoding);
-        u64 fde = cfi_read_pointer(section, &header.table, header.encoding);
+        u64 start = read_table_entry(section, &header), fde = read_table_entry(section, &header);
         entries[i] =
             (struct index_entry){start, (u32)(fde - cfi->sections.eh_frame.address), false};
         if (header.table.broken || (i && start < entries[i - 1].start)) {

@@ -35,16 +35,20 @@ struct ghc {
     struct stg_run entry;
 };
 
-static bool needs_haskell_library(Elf *elf)
+/* The table of strings also has the name of every symbol, so only a few bytes of it are read. */
+static bool needs_haskell_library(const struct object *object, Elf *elf)
 {
+    static const char prefix[] = {'l', 'i', 'b', 'H', 'S'};
     struct section dynamic = section_by_type(elf, SHT_DYNAMIC);
+    u64 strings = section_by_index(elf, dynamic.header.sh_link).header.sh_offset;
     Elf_Data *data = elf_getdata(dynamic.handle, NULL);
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
-        const char *name = entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME
-                               ? elf_strptr(elf, dynamic.header.sh_link, entry.d_un.d_val)
-                               : NULL;
-        if (name && g_str_has_prefix(name, "libHS"))
+        char name[sizeof prefix];
+        if ((entry.d_tag == DT_NEEDED || entry.d_tag == DT_SONAME) &&
+            object_read_file(object, strings + entry.d_un.d_val, name, sizeof name) ==
+                sizeof name &&
+            memcmp(name, prefix, sizeof name) == 0)
             return true;
     }
     return false;
@@ -89,7 +93,7 @@ static struct runtime *ghc_open(const struct object *object, Elf *elf, const str
 {
     struct section section = section_by_name(elf, ".text");
     struct span code = section_span(&section);
-    bool is_certain = needs_haskell_library(elf) || has_compiler_stamp(elf);
+    bool is_certain = needs_haskell_library(object, elf) || has_compiler_stamp(elf);
     struct ghc ghc = {{&ghc_runtime}, cfi};
     if (is_certain || lacks_many_tables(code, cfi))
         ghc.entry = find_entry(object, code);

@@ -31,7 +31,8 @@ static bool read_piece(const struct stack_piece *piece, u64 address, size_t size
 {
     struct cursor cursor = cursor_over(piece->bytes);
     cursor_seek(&cursor, address - piece->address);
-    *value = cursor_uint(&cursor, size);
+    *value =
+        size == WORD ? cursor_u64(&cursor) : cursor_uint(&cursor, size); /* the first is quick */
     return !cursor.broken;
 }
 
@@ -89,12 +90,8 @@ static enum row_outcome compute_register(const struct row *row, u8 reg,
     enum row_outcome outcome = ROW_APPLIED;
     switch (rule->kind) {
     case REGISTER_SAME:
-        if (reg == REG_PC)
-            return ROW_INVALID;
-        if (reg != REG_SP)
-            return add_to_register(frame, reg, 0, value);
         *value = cfa;
-        return ROW_APPLIED;
+        return reg == REG_SP ? ROW_APPLIED : ROW_INVALID;
     case REGISTER_SAVED:
     case REGISTER_VALUE:
         if (rule->base == BASE_CFA)
@@ -119,13 +116,20 @@ enum row_outcome row_apply(const struct row *row, const struct frame_state *fram
     if (outcome != ROW_APPLIED)
         return outcome;
 
-    *caller = (struct registers){0};
+    *caller = frame->registers;
     for (u8 reg = 0; reg < (u8)REG_COUNT; reg++) {
+        bool is_needed = reg == REG_SP || reg == REG_PC;
+        if (row->registers[reg].kind == REGISTER_SAME && !is_needed)
+            continue;
         outcome = compute_register(row, reg, frame, cfa, &caller->value[reg]);
-        if (outcome == ROW_APPLIED)
+        if (outcome == ROW_APPLIED) {
             caller->known |= REG_BIT(reg);
-        else if (reg == REG_SP || reg == REG_PC)
+            continue;
+        }
+        if (is_needed)
             return outcome;
+        caller->known &= ~REG_BIT(reg);
+        caller->value[reg] = 0;
     }
     return ROW_APPLIED;
 }
