@@ -93,8 +93,22 @@ __noinline int copy_stack(struct copier *copier, u64 sp)
     return copy_memory(copier, sp - RED_ZONE, mapping_end && mapping_end < top ? mapping_end : top);
 }
 
+/*
+ * For an address that is only a guess. A read that faults costs a microsecond, and most wrong
+ * guesses are small numbers. As the helper does, it leaves zeros where it fails.
+ */
+ALWAYS_INLINE bool read_guess(void *buffer, const u32 size, u64 address)
+{
+    enum {
+        LOWEST_MAPPING = 64 << 10
+    };
+    const u64 refused_at_once = 1ULL << 63; /* and without a branch for the verifier to follow */
+    address |= (address - LOWEST_MAPPING) & refused_at_once;
+    return bpf_probe_read_user(buffer, size, (void *)address) == 0;
+}
+
 ALWAYS_INLINE bool read_word(void *unused, u64 address, u64 *value)
 {
     (void)unused;
-    return bpf_probe_read_user(value, sizeof *value, (void *)address) == 0;
+    return read_guess(value, sizeof *value, address);
 }

@@ -36,7 +36,7 @@ static long copy_g(u32 index, struct machine *machine)
     const u64 *values = machine->copier->record.values;
     u64 g = 0, *words = machine->copier->g;
     read_word(NULL, machine->address + (u64)index * WORD, &g);
-    if (g == machine->last_g || bpf_probe_read_user(words, sizeof machine->copier->g, (void *)g) ||
+    if (g == machine->last_g || !read_guess(words, sizeof machine->copier->g, g) ||
         words[G_MACHINE / WORD] != machine->address)
         return LOOP_GO_ON;
     machine->last_g = g;
@@ -81,9 +81,7 @@ struct chunks {
 
 ALWAYS_INLINE u64 read_chunk(u64 address, struct ghc_chunk *chunk)
 {
-    return bpf_probe_read_user(chunk, sizeof *chunk, (void *)address)
-               ? 0
-               : ghc_chunk_end(address, chunk);
+    return read_guess(chunk, sizeof *chunk, address) ? ghc_chunk_end(address, chunk) : 0;
 }
 
 /* The first guess is in `end`. Failing that, a chunk of the usual size starts a page. */
