@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 
+import endurance
 import engines
 import footprint
 import importing
@@ -20,7 +21,7 @@ import tracing
 import views
 
 MODULES = [stacks, overhead, footprint, naming, engines, views, page, tracing, runtimes]
-MODULES += [importing, scaling]
+MODULES += [importing, scaling, endurance]
 GROUPS = {module.__name__: module.measure for module in MODULES}
 
 
