@@ -6,10 +6,6 @@
 #include "unwind/generated.h"
 #include "unwind/stepping.h"
 
-enum {
-    LONG_RUN = 16 /* frames */
-};
-
 static void begin(struct walk *walk)
 {
     walk->count = walk->certain_count = 0;
@@ -236,21 +232,10 @@ static void unwind_from(struct walk *walk, u64 frame, const struct registers *re
         walk_finish(walk, CUT_REGISTER_LOST);
 }
 
-/* Whether it has only run out of bytes, after so many plausible frames that those are sound. */
-static bool ends_honestly(const struct walk *walk)
-{
-    return walk->count > LONG_RUN &&
-           (walk->cut == CUT_UNREADABLE_FILE ||
-            (walk->cut == CUT_STACK_MISSING &&
-             row_is_on_stack_pointer(&walk_last_site(walk)->derived->row)));
-}
-
 /* A walk can go astray long before it fails. Says whether it has to be done again. */
 static bool finds_wrong_row(const struct walk *walk)
 {
-    if (walk->cut == CUT_NONE || walk->cut == CUT_DEPTH)
-        return false;
-    for (u32 i = ends_honestly(walk) ? walk->count - LONG_RUN : 0; i < walk->count; i++)
+    for (u32 i = 0; walk->cut != CUT_NONE && walk->cut != CUT_DEPTH && i < walk->count; i++)
         if (site_audit(walk->frames[i].site))
             return true;
     return false;
