@@ -11,9 +11,9 @@ struct reader {
     struct profile *profile;
     struct text_lines *lines;
     struct spellings *spellings;
-    GArray *frames,
-        *keys; /* locations: the innermost frame first, and the keys as they were printed */
-    u32 map;   /* the event of the entry that is open, or 0 */
+    GArray *frames; /* locations, the innermost first */
+    GArray *keys;   /* locations, as they were printed */
+    u32 map;        /* the event of the entry that is open, or 0 */
     bool is_bpftrace, has_stack;
     u64 total;
 };

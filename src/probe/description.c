@@ -176,7 +176,7 @@ static bool takes_rust_path(const char *glob, const char *name)
     for (const char *at = name + (*name == '<'); *at; at++) {
         if (*at == '<' && !depth++ && g_str_has_suffix(path->str, "::"))
             g_string_truncate(path, path->len - strlen("::"));
-        else if (*at == '>' && at[-1] != '-')
+        else if (*at == '>' && at > name && at[-1] != '-')
             depth -= depth > 0;
         else if (!depth)
             g_string_append_c(path, *at);

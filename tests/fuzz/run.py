@@ -119,6 +119,7 @@ TARGETS = {
     "description": file("description", lambda: [
         b"libc.so*:ns::f*:return\nns::f<int>(char) const [clone .isra.0]",
         b"pid$target:a.out:operator():1f\nbase_GHCziBase_zdwmap_info",
+        b"shop::Cart::add\n<shop::Cart<fn() -> u8>>::add::<i32>",
     ]),
     "recording": file("recording", chunks),
     "perf-data": file("import", perf_data),
