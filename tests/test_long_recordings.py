@@ -37,15 +37,18 @@ def test_ever_new_stacks(build, event):
 
 @needs_root
 def test_ever_new_addresses():
-    script = f"sleep 99 & {COMPILES}; kill $!"
+    script = f"sleep 99 & perl -e '1 for 1..1e6'; {COMPILES}; kill $!"
     output_of(WICK, "record", "-F10000", "-e", "wall", "--", "sh", "-c", script)
     chunks = Path("profile.wick").read_bytes().split(b"\xc5wck")[1:]
     content = run("zstd", "-d", input=b"".join(chunk[4:] for chunk in chunks), text=False).stdout
     assert content.count(b"\0toplev::main(int, char**)\0") > 1
+    assert content.count(b"\0/usr/bin/perl\0") == 1
 
     recording = Recording.read("profile.wick")
     recording.assert_chain(rf"{MAIN};toplev::main\(int, char\*\*\)", at_least=20_000)
     assert recording.info["complete"] > 0.99 * recording.info["samples"]
+    late = output_of(WICK, "report", "--by", "file", "--time", "7..")
+    assert all(file in late for file in ("cc1", "libc.so.6", "[kernel]")) and "perl" not in late
     assert_slept_throughout(recording)
 
 

@@ -89,7 +89,7 @@ struct processes *sideband_processes(struct sideband *sideband)
 static bool take_record(void *context, struct bytes record)
 {
     struct sideband *sideband = context;
-    struct change change;
+    auto_change change = {0};
     memcpy(&sideband->last_record_time, record.data + record.size - sizeof(u64), sizeof(u64));
     if (perf_record_parse_change(record, sideband->last_record_time, &change))
         processes_queue(sideband->processes, &change);

@@ -137,6 +137,11 @@ u32 jit_locator_location(struct jit_locator *locator, const struct process *proc
     return location;
 }
 
+void jit_locator_forget_locations(struct jit_locator *locator)
+{
+    locator->module = 0;
+}
+
 bool jit_locator_is_impatient(const struct jit_locator *locator)
 {
     return locator->is_impatient;

@@ -12,6 +12,9 @@ DECLARE_DESTRUCTOR(jit_locator)
 u32 jit_locator_location(struct jit_locator *locator, const struct process *process, u64 address,
                          u64 time);
 
+/* To follow the emptying of the profile's tables. */
+void jit_locator_forget_locations(struct jit_locator *locator);
+
 /* Whether samples should be taken in promptly, to tell functions apart that share an address. */
 bool jit_locator_is_impatient(const struct jit_locator *locator);
 

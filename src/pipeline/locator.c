@@ -22,8 +22,9 @@ struct cached_site {
  * Addresses are stored relative to a base, so that a recording does not give away KASLR's secret.
  */
 struct kernel_part {
-    u32 module;
+    enum module_kind kind; /* 0 until the base is known */
     u64 base;
+    u32 module;
 };
 
 struct locator {
@@ -96,7 +97,9 @@ void locator_close_unused(struct locator *locator, const struct processes *proce
 
 void locator_forget_locations(struct locator *locator)
 {
-    binaries_forget_sites(locator->binaries);
+    binaries_forget_ids(locator->binaries);
+    jit_locator_forget_locations(locator->jit);
+    locator->core.module = locator->loaded.module = 0;
     memset(locator->cache, 0, sizeof locator->cache);
 }
 
@@ -196,29 +199,29 @@ void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, void 
 
 void locator_set_kernel_base(struct locator *locator, u64 base)
 {
-    locator->core =
-        (struct kernel_part){add_module(locator->profile, MODULE_KERNEL, "[kernel]", NULL), base};
+    locator->core = (struct kernel_part){MODULE_KERNEL, base};
 }
 
 bool locator_is_kernel_hidden(struct locator *locator)
 {
-    if (!locator->core.module)
+    if (!locator->core.kind)
         locator_set_kernel_base(locator, kallsyms_base());
     return !locator->core.base;
 }
 
 u32 locator_kernel_location(struct locator *locator, u64 address)
 {
-    struct kernel_part *part = &locator->core;
-    if (locator_is_kernel_hidden(locator))
+    bool is_hidden = locator_is_kernel_hidden(locator);
+    struct kernel_part *part = is_hidden || kallsyms_is_core(locator->core.base, address)
+                                   ? &locator->core
+                                   : &locator->loaded;
+    if (!part->kind)
+        *part = (struct kernel_part){MODULE_KERNEL_LOADED, address};
+    if (!part->module)
+        part->module = add_module(locator->profile, part->kind, "[kernel]", NULL);
+    if (is_hidden)
         return add_location_without_symbols(locator, part->module, 0);
 
-    if (!kallsyms_is_core(part->base, address)) {
-        part = &locator->loaded;
-        if (!part->module)
-            *part = (struct kernel_part){
-                add_module(locator->profile, MODULE_KERNEL_LOADED, "[kernel]", NULL), address};
-    }
     bool is_new = false;
     u32 location = add_location(locator, part->module, address - part->base, &is_new);
     const char *name = is_new ? locator->name_in_kernel(locator->kernel_context, address) : NULL;

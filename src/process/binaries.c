@@ -295,8 +295,11 @@ GPtrArray *binaries_take_unused(struct binaries *binaries, const struct processe
     return taken;
 }
 
-void binaries_forget_sites(struct binaries *binaries)
+void binaries_forget_ids(struct binaries *binaries)
 {
-    for (guint i = 0; i < binaries->all->len; i++)
-        code_forget_sites(((struct binary *)binaries->all->pdata[i])->code);
+    for (guint i = 0; i < binaries->all->len; i++) {
+        struct binary *binary = binaries->all->pdata[i];
+        binary->module = 0;
+        code_forget_sites(binary->code);
+    }
 }

@@ -20,7 +20,8 @@ void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping);
 /* Gives up the binaries that none of the processes maps, but for the few that were mapped last. */
 GPtrArray *binaries_take_unused(struct binaries *binaries, const struct processes *processes);
 
-void binaries_forget_sites(struct binaries *binaries);
+/* Those of their modules, and the sites that hold those of locations. */
+void binaries_forget_ids(struct binaries *binaries);
 
 /* A file of that build in the cache that `perf record` fills, as a new string. */
 char *binaries_path_in_perf_cache(const char *build_id, const char *name);

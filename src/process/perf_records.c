@@ -15,7 +15,7 @@ static void parse_identity(struct cursor *cursor, bool has_build_id, struct mapp
     if (has_build_id) {
         u8 size = (u8)cursor_u32(&identity);
         g_autofree char *build_id = build_id_format(cursor_bytes(&identity, size));
-        mapping->build_id = g_intern_string(build_id);
+        mapping->build_id = g_ref_string_new(build_id);
     } else {
         u32 major = cursor_u32(&identity);
         mapping->device = makedev(major, cursor_u32(&identity));

@@ -5,7 +5,7 @@
 #include "isa/registers.h"
 #include "process/processes.h"
 
-/* Reads one whole record, of that time. False if it changes nothing. */
+/* Reads one whole record, of that time. False if it changes nothing. Clear it either way. */
 bool perf_record_parse_change(struct bytes record, u64 time, struct change *change);
 
 /*

@@ -27,11 +27,17 @@ static void process_free(void *pointer)
     g_free(process);
 }
 
+void change_clear(struct change *change)
+{
+    mapping_clear(&change->mapping);
+}
+
 struct processes *processes_new(void)
 {
     struct processes *processes = g_new0(struct processes, 1);
     processes->by_pid = g_hash_table_new_full(NULL, NULL, NULL, process_free);
     processes->queue = g_array_new(false, false, sizeof(struct change));
+    g_array_set_clear_func(processes->queue, (GDestroyNotify)change_clear);
     return processes;
 }
 
@@ -64,7 +70,7 @@ static struct process *start(struct processes *processes, u32 pid, bool is_follo
 {
     struct process *process = g_new(struct process, 1);
     *process = (struct process){.pid = pid,
-                                .mappings = g_array_new(false, false, sizeof(struct mapping)),
+                                .mappings = mappings_new(),
                                 .version = ++processes->versions,
                                 .start_time = processes->is_past ? 0 : time,
                                 .origin_pid = pid,
@@ -90,41 +96,11 @@ static bool is_generated(const struct mapping *mapping)
     return mapping->is_anonymous && !g_str_has_prefix(mapping->path, "[stack");
 }
 
-static void trim_start(struct mapping *mapping, u64 start)
-{
-    mapping->offset += start - mapping->span.start;
-    mapping->span.start = start;
-}
-
-/* Returns the index at which the hole is. */
-static guint unmap(struct process *process, struct span span)
-{
-    GArray *mappings = process->mappings;
-    guint first = (guint)array_count_at_or_below(mappings, struct mapping, span.start);
-    guint end = (guint)array_count_at_or_below(mappings, struct mapping, span.end - 1);
-    if (first && g_array_index(mappings, struct mapping, first - 1).span.end > span.start)
-        first--;
-    if (first == end)
-        return first;
-
-    struct mapping below = g_array_index(mappings, struct mapping, first);
-    struct mapping above = g_array_index(mappings, struct mapping, end - 1);
-    g_array_remove_range(mappings, first, end - first);
-    if (above.span.end > span.end) {
-        trim_start(&above, span.end);
-        g_array_insert_val(mappings, first, above);
-    }
-    if (below.span.start >= span.start)
-        return first;
-    below.span.end = span.start;
-    g_array_insert_val(mappings, first, below);
-    return first + 1;
-}
-
 /* Unmapping is not reported, and need not be: only new code at an address outdates the old. */
 static void map(struct processes *processes, struct process *process, const struct mapping *added)
 {
-    g_array_insert_vals(process->mappings, unmap(process, added->span), added, 1);
+    struct mapping copy = mapping_copy(added);
+    g_array_insert_vals(process->mappings, mappings_unmap(process->mappings, copy.span), &copy, 1);
     process->has_generated_code |= is_generated(added);
     process->version = ++processes->versions;
 }
@@ -192,7 +168,9 @@ static void apply(struct processes *processes, const struct change *change)
 
 void processes_queue(struct processes *processes, const struct change *change)
 {
-    g_array_append_vals(processes->queue, change, 1);
+    struct change copy = *change;
+    copy.mapping = mapping_copy(&change->mapping);
+    g_array_append_val(processes->queue, copy);
     processes->is_sorted = false;
 }
 
@@ -305,7 +283,7 @@ void processes_adopt(struct processes *processes, u32 pid, const GArray *mapping
     const struct change *change = NULL;
     for (guint i = 0; (change = pending_change(processes, i)); i++)
         if (change->pid == pid && change->kind == CHANGE_MAP)
-            unmap(process, change->mapping.span);
+            mappings_unmap(process->mappings, change->mapping.span);
 }
 
 bool process_has_thread(const struct process *process, u32 tid)
@@ -329,8 +307,9 @@ void process_set_mappings(struct processes *processes, struct process *process,
     g_array_set_size(process->mappings, 0);
     process->generation_read = 0;
     for (guint i = 0; mappings && i < mappings->len; i++) {
-        g_array_append_val(process->mappings, g_array_index(mappings, struct mapping, i));
-        process->has_generated_code |= is_generated(&g_array_index(mappings, struct mapping, i));
+        struct mapping copy = mapping_copy(&g_array_index(mappings, struct mapping, i));
+        g_array_append_val(process->mappings, copy);
+        process->has_generated_code |= is_generated(&copy);
     }
     process->version = ++processes->versions;
 }

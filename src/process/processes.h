@@ -24,6 +24,9 @@ struct change {
     struct mapping mapping;
 };
 
+void change_clear(struct change *change);
+#define auto_change __attribute__((cleanup(change_clear))) struct change
+
 struct process {
     u32 pid;
     u64 serial;     /* is never the same for two processes, or for two programs of one */
@@ -54,7 +57,7 @@ struct processes *processes_new(void);
 struct processes *processes_new_of_past(void);
 DECLARE_DESTRUCTOR(processes)
 
-/* Queues a change. Changes may come in any order, if each comes before its time is reached. */
+/* Queues a copy. Changes may come in any order, if each comes before its time is reached. */
 void processes_queue(struct processes *processes, const struct change *change);
 
 /* Applies the changes up to `time`. */

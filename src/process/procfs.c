@@ -45,7 +45,7 @@ static void read_mappings(u32 tid, GArray *mappings)
 
 GArray *procfs_read_mappings(u32 pid)
 {
-    GArray *mappings = g_array_new(false, false, sizeof(struct mapping));
+    GArray *mappings = mappings_new();
     if (!procfs_is_own())
         return mappings;
     read_mappings(pid, mappings);
@@ -62,9 +62,11 @@ bool procfs_still_maps(u32 pid, const struct mapping *mapping)
     g_snprintf(link, sizeof link, MAP_FILE, pid, mapping->span.start, mapping->span.end);
     ssize_t length = readlink(link, target, sizeof target - 1);
     target[MAX(length, 0)] = '\0';
-    struct mapping now;
+    struct mapping now = {0};
     mapping_set_name(&now, target);
-    return now.path == mapping->path && now.is_deleted == mapping->is_deleted;
+    bool is_same = g_str_equal(now.path, mapping->path) && now.is_deleted == mapping->is_deleted;
+    mapping_clear(&now);
+    return is_same;
 }
 
 static bool is_same_place(int directory, const char *path)

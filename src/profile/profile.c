@@ -62,12 +62,6 @@ void profile_drop_locations(struct profile *profile, const GPtrArray *held)
     profile->facts = old->facts;
     profile->facts.command = string_from(profile, old, old->facts.command);
     profile->facts.engine = string_from(profile, old, old->facts.engine);
-    for (u32 id = 1; id < old->modules.count; id++) {
-        struct module module = *profile_module(old, id);
-        module.path = string_from(profile, old, module.path);
-        module.identity = string_from(profile, old, module.identity);
-        profile_add_module(profile, module);
-    }
     for (u32 id = 1; id < old->events.count; id++)
         profile_add_named_event(profile, profile_string(old, profile_event(old, id)->name),
                                 profile_string(old, profile_event(old, id)->unit));

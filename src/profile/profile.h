@@ -113,8 +113,8 @@ DECLARE_DESTRUCTOR(profile)
 void profile_drop_threads(struct profile *profile);
 void profile_drop_stacks(struct profile *profile);
 /*
- * For one that has neither of those: empties the tables of locations, frames and strings. Modules
- * and events keep their ids. `held` points to ids of strings, which get new ones.
+ * For one that has neither of those: empties the tables of locations, modules, frames and strings.
+ * Events keep their ids. `held` points to ids of strings, which get new ones.
  */
 void profile_drop_locations(struct profile *profile, const GPtrArray *held);
 

@@ -71,6 +71,7 @@ struct cells {
 /* For each column, the table whose ids it holds, if that is one which can be dropped. */
 static const u8 references[TABLE_KINDS][COLUMNS_MAX] = {
     [TABLE_MODULES] = {0, ID_OF(STRINGS), ID_OF(STRINGS)},
+    [TABLE_LOCATIONS] = {ID_OF(MODULES)},
     [TABLE_FRAMES] = {ID_OF(STRINGS), ID_OF(STRINGS), 0, ID_OF(FRAMES)},
     [TABLE_NAMINGS] = {ID_OF(LOCATIONS), ID_OF(FRAMES)},
     [TABLE_STACKS] = {ID_OF(STACKS), ID_OF(LOCATIONS)},
@@ -296,6 +297,7 @@ void recording_drop_stacks(struct recording_writer *writer)
 void recording_drop_locations(struct recording_writer *writer)
 {
     drop(writer, TABLE_STRINGS);
+    drop(writer, TABLE_MODULES);
     drop(writer, TABLE_LOCATIONS);
     drop(writer, TABLE_FRAMES);
     writer->next_row[TABLE_NAMINGS] = 0;

@@ -90,8 +90,9 @@ static u64 latest_date_of(const struct reader *reader, u64 time)
 /* A file with no build id must be the same inode, and older than the recording. */
 static void identify(struct reader *reader, struct mapping *mapping)
 {
-    if (!mapping->build_id)
-        mapping->build_id = g_hash_table_lookup(reader->file->build_ids, mapping->path);
+    const char *listed = g_hash_table_lookup(reader->file->build_ids, mapping->path);
+    if (!mapping->build_id && listed)
+        mapping->build_id = g_ref_string_new(listed);
     mapping->time =
         latest_date_of(reader, mapping->time) - clock_read(CLOCK_REALTIME) + clock_now();
     if (!mapping->build_id && (!reader->is_from_here || (!mapping->inode && *mapping->path == '/' &&
@@ -101,15 +102,15 @@ static void identify(struct reader *reader, struct mapping *mapping)
 
 static void take_change(struct reader *reader, struct bytes record, u64 time)
 {
-    struct change change;
+    auto_change change = {0};
     if (!perf_record_parse_change(record, time, &change))
         return;
     struct mapping *mapping = &change.mapping;
     if (change.kind == CHANGE_MAP && g_str_has_prefix(mapping->path, KERNEL_PATH) &&
         !reader->kernel_names) {
-        const char *id = mapping->build_id ? mapping->build_id
-                                           : g_hash_table_lookup(reader->file->build_ids,
-                                                                 g_intern_string(KERNEL_PATH));
+        const char *id = mapping->build_id
+                             ? mapping->build_id
+                             : g_hash_table_lookup(reader->file->build_ids, KERNEL_PATH);
         reader->kernel_names = kernel_names_new(
             pipeline_locator(reader->pipeline), id, reader->file->host && reader->is_from_here,
             mapping->path + strlen(KERNEL_PATH), mapping->offset);

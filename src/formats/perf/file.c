@@ -124,9 +124,7 @@ static void read_build_id(struct perf_file *file, struct cursor *records)
     for (id.size = header.misc & HAS_SIZE ? MIN(size, ID_MAX) : ID_MAX;
          !(header.misc & HAS_SIZE) && id.size > 8 && !memcmp(id.data + id.size - 4, "\0\0\0", 4);)
         id.size -= 4;
-    g_autofree char *text = build_id_format(id);
-    g_hash_table_insert(file->build_ids, (void *)g_intern_string(path),
-                        (void *)g_intern_string(text));
+    g_hash_table_insert(file->build_ids, g_strdup(path), build_id_format(id));
 }
 
 static const char *read_string(struct cursor *cursor)
@@ -235,7 +233,7 @@ struct perf_file *perf_file_open(struct source *source, GError **error)
     owned(perf_file) file = g_new(struct perf_file, 1);
     int plain = source_plain_fd(source);
     *file = (struct perf_file){g_array_new(false, false, sizeof(struct perf_event)),
-                               g_hash_table_new(NULL, NULL),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                                .event_of_id = g_hash_table_new(NULL, NULL),
                                fcntl(plain, F_DUPFD_CLOEXEC, 0),
                                -1,

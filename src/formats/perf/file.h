@@ -21,7 +21,7 @@ struct perf_place {
 
 struct perf_file {
     GArray *events;
-    GHashTable *build_ids;                    /* by path; both are interned */
+    GHashTable *build_ids;                    /* by path */
     char *host, *release, *machine, *command; /* each may be NULL */
     u64 written_at;                           /* or later, since the Unix epoch */
     bool is_cut;
