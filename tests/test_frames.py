@@ -174,7 +174,7 @@ def test_exceptions_in_flight(build):
         or re.fullmatch(entering, chain)
         for chain in recording.through("_Unwind_RaiseException")
     )
-    recording.assert_whole(0.998)
+    recording.assert_whole(0.999)
 
 
 def test_exceptions_skip_no_frame_that_has_a_frame_pointer(build):
@@ -182,7 +182,7 @@ def test_exceptions_skip_no_frame_that_has_a_frame_pointer(build):
     chain = r"app::catcher\(\);void app::passer<int>\(int\);app::thrower\(int\)"
     for callers in recording.through("__cxa_throw"):
         assert re.fullmatch(rf"({MAIN};{chain}|\[truncated.*);__cxa_throw", callers)
-    recording.assert_whole(0.995)
+    recording.assert_whole(0.999)
 
 
 def test_forced_frame_pointers(build):

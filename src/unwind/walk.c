@@ -200,12 +200,31 @@ static bool attempt(struct walk *walk, u64 frame, struct frame_state state, u64 
 }
 
 /*
+ * Once the landing pad has replaced the handler's return address, rcx has the distance to that word
+ * from the frame's own, and then its address. It is GCC's EH_RETURN_STACKADJ_RTX.
+ */
+static bool attempt_landing_pad(struct walk *walk, struct frame_state state,
+                                const struct snapshot *snapshot)
+{
+    u64 cx = snapshot->registers.value[REG_CX], sp = state.registers.value[REG_SP], pad = 0;
+    u64 slot = cx >= sp ? cx : sp - WORD + cx;
+    if (walk->count > 1 || !(snapshot->registers.known & REG_BIT(REG_CX)) ||
+        !stack_copy_read(state.stack, slot, WORD, &pad) || pad > FRAME_ADDRESS_MASK)
+        return false;
+    state.registers.value[REG_PC] = pad;
+    state.registers.value[REG_SP] = slot + WORD;
+    return attempt(walk, pad | FRAME_EXACT, state, snapshot->first_sp);
+}
+
+/*
  * libgcc enters an exception's handler by overwriting its own saved registers and return address
  * with the handler's, and last of all moves the stack pointer. No table tells of that.
  */
-static bool unwind_past_handover(struct walk *walk, struct frame_state state, u64 first_sp)
+static bool unwind_past_handover(struct walk *walk, struct frame_state state,
+                                 const struct snapshot *snapshot)
 {
     const struct site *site = walk_last_site(walk);
+    u64 first_sp = snapshot->first_sp;
     u64 pc = state.registers.value[REG_PC], sp = state.registers.value[REG_SP], word = 0;
     if (site->derived->row.cfa.reg != REG_BP) /* all is in place, and `pc` is the landing pad */
         return attempt(walk, pc | FRAME_EXACT, state, first_sp);
@@ -217,8 +236,10 @@ static bool unwind_past_handover(struct walk *walk, struct frame_state state, u6
         if (word == pc && attempt(walk, pc, handler, first_sp))
             return true;
     }
+    if (site->handover != HANDOVER_BEGUN)
+        return attempt_landing_pad(walk, state, snapshot);
     state.registers.known &= REG_BIT(REG_PC) | REG_BIT(REG_SP);
-    return site->handover == HANDOVER_BEGUN && attempt(walk, pc, state, first_sp);
+    return attempt(walk, pc, state, first_sp);
 }
 
 static void unwind_from(struct walk *walk, u64 frame, const struct registers *registers,
@@ -228,7 +249,7 @@ static void unwind_from(struct walk *walk, u64 frame, const struct registers *re
     walk->go_thread =
         (struct go_thread){snapshot->thread_pointer, snapshot->registers.value[REG_14]};
     if (unwind(walk, frame, &state, snapshot->first_sp) &&
-        !unwind_past_handover(walk, state, snapshot->first_sp))
+        !unwind_past_handover(walk, state, snapshot))
         walk_finish(walk, CUT_REGISTER_LOST);
 }
 
