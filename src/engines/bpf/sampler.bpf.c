@@ -116,7 +116,7 @@ int wick_sample(struct bpf_perf_event_data *context)
     struct sample_record *sample = &scratch->sample;
     *sample = (struct sample_record){.header = header_now(RECORD_SAMPLE),
                                      .pid = target->pid,
-                                     .tid = visible_id(task),
+                                     .tid = thread_id(task, target),
                                      .target = (u32)task->tgid,
                                      .generation = generation,
                                      .moves = target->moves,

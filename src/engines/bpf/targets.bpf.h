@@ -28,6 +28,12 @@ ALWAYS_INLINE u32 visible_id(const struct task_struct *task)
     return (u32)BPF_CORE_READ(id, nr);
 }
 
+/* A main thread's is its process's, which is known to the end. */
+ALWAYS_INLINE u32 thread_id(const struct task_struct *task, const struct target *target)
+{
+    return task->pid == task->tgid ? target->pid : visible_id(task);
+}
+
 /* A generation is never used twice, not even by two processes. */
 ALWAYS_INLINE u32 next_generation(void)
 {

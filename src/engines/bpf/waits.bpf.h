@@ -11,9 +11,10 @@
 /* Returns whether the record was lost. */
 ALWAYS_INLINE bool announce(enum record_type type, const struct task_struct *task)
 {
-    if (!control.is_sampling || !task->pid || !admit(task))
+    const struct target *target = control.is_sampling && task->pid ? admit(task) : NULL;
+    if (!target)
         return false;
-    struct thread_record record = {header_now(type), visible_id(task)};
+    struct thread_record record = {header_now(type), thread_id(task, target)};
     return bpf_ringbuf_output(&ring, &record, sizeof record, wakeup_flag(false));
 }
 
