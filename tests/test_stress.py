@@ -81,7 +81,7 @@ def test_a_starved_wick_counts_what_it_loses(build, engine):
 
 def test_a_full_disk_leaves_a_file_that_opens(build):
     script = f"for i in $(seq 20); do {build('frames.c')} callback; done; echo done"
-    limited = ["env", "--ignore-signal=XFSZ", "prlimit", "--fsize=5000"]
+    limited = ["env", "--ignore-signal=XFSZ", "prlimit", "--fsize=9000"]
     result = run(*limited, WICK, "record", "--", "sh", "-c", script)
     assert (result.returncode, result.stdout) == (125, "done\n") and "too large" in result.stderr
     Recording.read("profile.wick").assert_chain(f"{MAIN};callback")

@@ -100,7 +100,7 @@ static void add_frames(struct reader *reader, char *text, size_t length)
 /* The other parts of a key, such as a thread's name, go under the stack. */
 static void add_keys(struct reader *reader, const char *text)
 {
-    g_auto(GStrv) keys = g_strsplit(text, ",", -1);
+    g_auto(GStrv) keys = g_strsplit_set(text, ",", -1);
     for (char **key = keys; *key; key++) {
         if (!*g_strstrip(*key))
             continue;
