@@ -52,6 +52,23 @@ def losses_in_a_crowd() -> Row:
     return Row("perf engine: lost beside 200 busy threads", peer, f"{info['lost'] / taken:.1%}")
 
 
+def cost_of_brief_threads() -> Row:
+    def cost(recorder: list[str]) -> float:
+        pipe, null = subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen([*UNPRIVILEGED, "./brief", "500"], stdin=pipe, stdout=pipe) as target:
+            time.sleep(0.2)
+            with subprocess.Popen([*recorder[:-1], "-p", str(target.pid)], stderr=null):
+                time.sleep(1)
+                return int(target.communicate()[0]) / 1000
+
+    peer = [*UNPRIVILEGED, *perf_record("dwarf")]
+    recorders = peer, record("bpf"), record("perf")
+    perf, *own = (median(cost(recorder) for _ in range(3)) for recorder in recorders)
+    figure = "a brief thread, attached to 500 others: bpf; perf"
+    shown = "; ".join(f"{each:.0f} µs" for each in own)
+    return Row(figure, f"{perf:.0f} µs", shown, "; ".join(times(perf, each) for each in own))
+
+
 def slowdown_by_ptrace() -> Row:
     def lost_share(prefix: list[str]) -> float:
         return float(run([*prefix, "./frames", "35", "2"]).split()[0]) / 1e9
@@ -101,9 +118,11 @@ def speed_of_stack(busy: int) -> Row:
 def measure() -> Iterator[Row]:
     run(["gcc", "-O2", str(WORKLOADS / "frames.c"), "-o", "frames"])
     run(["gcc", "-O2", "-g", str(WORKLOADS / "threads.c"), "-o", "threads"])
+    run(["gcc", "-O2", str(WORKLOADS / "brief.c"), "-o", "brief"])
     yield speed_of_stack(0)
     yield speed_of_stack(1)
     yield slowdown_by_ptrace()
     yield error_of_wall()
     yield losses_in_a_crowd()
     yield cost_of_perf_engine()
+    yield cost_of_brief_threads()

@@ -11,12 +11,14 @@ import pytest
 from harness import (
     BPF,
     MAIN,
+    PERF,
     PTRACE,
     THREAD,
     UNPRIVILEGED,
     WICK,
     Recording,
     each_engine,
+    needs_perf,
     needs_ptrace,
     needs_root,
     output_of,
@@ -71,6 +73,24 @@ def test_2000_threads_within_1024_descriptors(serve, engine):
     recording.assert_whole(0.999)
     asleep = values().count(rf"{THREAD};sleeper;pause;\[sleeping\]")
     assert asleep == pytest.approx(1999 * recording.info["duration_ns"], rel=0.1)
+
+
+@needs_perf
+def test_smaller_copies_of_threads_beyond_the_descriptor_limit(serve):
+    """A pause fills the rings, and copies shrink. The first process's events are on a shelf."""
+    first, second = serve(), serve(SLEEPERS=200, SPINNERS=0)
+    command = ["prlimit", "--nofile=1024", *PERF.command("-p", f"{first.pid},{second.pid}")]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as wick:
+        assert b"Ctrl-C ends the recording" in wick.stderr.readline()
+        for number, wait in (0, 0.1), (signal.SIGSTOP, 0.2), (signal.SIGCONT, 1):
+            wick.send_signal(number)
+            time.sleep(wait)
+        wick.send_signal(signal.SIGINT)
+        wick.communicate(timeout=30)
+    recording = Recording.read("profile.wick")
+    recording.assert_chain(SPINNING, at_least=300)
+    taken = recording.info["samples"] + recording.info["lost"]
+    assert taken / PERF.frequency == pytest.approx(recording.info["cpu_time_ns"] / 1e9, rel=0.15)
 
 
 @each_engine

@@ -23,9 +23,16 @@ enum {
 };
 
 struct event_set {
+    const struct rings *rings;
     struct shelf *shelf;
     GHashTable *tags; /* by id */
     u32 switched_on;
+    /*
+     * As a thread ends, the kernel wakes all the events on a ring once for each of its own there.
+     * So a kind is connected only when it is first wanted. The first kind always is, since the
+     * kernel would refuse the others for the same reasons.
+     */
+    u32 connected;
     bool has_late_events;
 
     /* For each thread, CPU and kind, the event that reported first. */
@@ -39,7 +46,6 @@ struct opening {
     const struct selection *selection;
     const struct perf_event_attr *kinds;
     u32 kind_count;
-    const struct rings *rings;
     const GArray *cpus;
     u32 flags; /* for the tags */
     GHashTable *covered;
@@ -75,7 +81,8 @@ static bool cover(struct opening *opening, int target, GError **error)
             return errno == ESRCH ||
                    access_fail_to_open_event(error, &attributes, is_cgroup ? -1 : target);
         u64 id = 0;
-        if (!rings_connect(opening->rings, fd, cpu) || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
+        if ((opening->set->connected >> kind & 1 && !rings_connect(opening->set->rings, fd, cpu)) ||
+            ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
             return fail_errno(error, "cannot connect a perf event to its ring");
         u32 tag = (u32)cpu << TAG_CPU_SHIFT | opening->flags | kind;
         g_hash_table_insert(opening->set->tags, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(tag));
@@ -145,14 +152,18 @@ struct event_set *event_set_open(const struct selection *selection,
                                  const struct rings *rings, GError **error)
 {
     owned(event_set) set = g_new0(struct event_set, 1);
+    set->rings = rings;
     set->shelf = shelf_new();
+    for (guint i = 0; i < rings_count(rings); i++)
+        shelf_share(set->shelf, rings_owner(rings, i));
     set->tags = g_hash_table_new(NULL, NULL);
     set->reporters = g_array_new(false, true, sizeof(u64));
     intern_init(&set->slots, sizeof(u64));
     for (u32 kind = 0; kind < kind_count; kind++)
         set->switched_on |= (u32)!kinds[kind].disabled << kind;
+    set->connected = set->switched_on | 1;
     g_autoptr(GArray) cpus = online_cpus(error);
-    struct opening opening = {set, selection, kinds, kind_count, rings, cpus};
+    struct opening opening = {set, selection, kinds, kind_count, cpus};
     return cpus && cover_selection(&opening, error) ? g_steal_pointer(&set) : NULL;
 }
 
@@ -166,6 +177,7 @@ void event_set_free(struct event_set *set)
 }
 
 struct switching {
+    const struct event_set *set;
     u32 changed, wanted;
 };
 
@@ -173,17 +185,21 @@ static void switch_event(void *context, int fd, u32 tag)
 {
     const struct switching *switching = context;
     u32 bit = 1U << (tag & TAG_KIND);
+    if (switching->wanted & ~switching->set->connected & bit)
+        rings_connect(switching->set->rings, fd, (int)(tag >> TAG_CPU_SHIFT));
     if (switching->changed & bit)
         ioctl(fd, switching->wanted & bit ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void event_set_switch(struct event_set *set, u32 wanted)
 {
-    struct switching switching = {set->switched_on ^ wanted, wanted};
+    struct switching switching = {set, set->switched_on ^ wanted, wanted};
     set->switched_on = wanted;
     /* A thread that is born during the first pass can inherit the old state. */
-    for (int pass = 0; switching.changed && pass < 2; pass++)
+    for (int pass = 0; switching.changed && pass < 2; pass++) {
         shelf_each(set->shelf, switch_event, &switching);
+        set->connected |= wanted;
+    }
 }
 
 int event_set_kind_of(struct event_set *set, u64 id, u32 tid, u64 time)

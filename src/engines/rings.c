@@ -100,6 +100,11 @@ int rings_fd(const struct rings *rings)
     return rings->epoll;
 }
 
+int rings_owner(const struct rings *rings, guint index)
+{
+    return g_array_index(rings->all, struct ring, index).owner;
+}
+
 bool rings_connect(const struct rings *rings, int event, int cpu)
 {
     for (guint i = 0; i < rings->all->len; i++) {

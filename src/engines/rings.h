@@ -17,6 +17,9 @@ guint rings_count(const struct rings *rings);
 /* Readable once a ring is a quarter full. */
 int rings_fd(const struct rings *rings);
 
+/* The descriptor that rings_connect needs for that ring. */
+int rings_owner(const struct rings *rings, guint index);
+
 /* Has an event on that CPU write to its ring, or returns false with errno set. */
 bool rings_connect(const struct rings *rings, int event, int cpu);
 

@@ -11,6 +11,9 @@ struct shelf *shelf_new(void);
 /* Closes them all. */
 DECLARE_DESTRUCTOR(shelf)
 
+/* Lets every visitor use `fd` too, which stays the caller's. It must come before any is added. */
+void shelf_share(struct shelf *shelf, int fd);
+
 /* Takes over `fd`. */
 void shelf_add(struct shelf *shelf, int fd, u32 tag);
 
