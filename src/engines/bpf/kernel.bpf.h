@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * The members of the kernel's structures that wick reads. libbpf finds their offsets at load time.
+ * A task's pointers are read by BPF_CORE_READ: for each one that is read directly, some verifiers
+ * search all of the kernel's types several times, which takes milliseconds.
  */
 #pragma once
 

@@ -40,8 +40,9 @@ ALWAYS_INLINE void walk_kernel_stack(struct bpf_perf_event_data *context, struct
 /* In execve, the saved registers belong to the old program until the exec hook has run. */
 ALWAYS_INLINE bool has_user_stack(const struct task_struct *task, const struct target *target)
 {
-    return !(task->flags & (PF_EXITING | PF_IO_WORKER | PF_USER_WORKER | PF_KTHREAD)) && task->mm &&
-           (u64)task->mm == target->mm;
+    u64 mm = (u64)BPF_CORE_READ(task, mm);
+    return !(task->flags & (PF_EXITING | PF_IO_WORKER | PF_USER_WORKER | PF_KTHREAD)) && mm &&
+           mm == target->mm;
 }
 
 /* Returns whether the sample spilled for want of a rule. */
@@ -122,9 +123,8 @@ int wick_sample(struct bpf_perf_event_data *context)
                                      .moves = target->moves,
                                      .weight = period,
                                      .occasion = (u8)occasion};
-    const struct task_struct *leader = task->group_leader;
     __builtin_memcpy(sample->thread_name, task->comm, sizeof sample->thread_name);
-    __builtin_memcpy(sample->process_name, leader->comm, sizeof sample->process_name);
+    BPF_CORE_READ_INTO(&sample->process_name, task, group_leader, comm);
 
     if (!(context->regs.cs & 3))
         walk_kernel_stack(context, scratch);

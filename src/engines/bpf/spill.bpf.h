@@ -45,7 +45,7 @@ __noinline int spill(struct copier *copier)
     copier->copied = (struct span){0};
     record->is_ring_full = false;
     record->header.type = RECORD_REGISTERS;
-    record->first_sp = task->mm->start_stack;
+    record->first_sp = BPF_CORE_READ(task, mm, start_stack);
     record->thread_pointer = task->thread.fsbase;
 
     u64 sp = record->values[REG_SP], last_sp = record->last.sp,

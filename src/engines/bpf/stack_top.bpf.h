@@ -21,7 +21,8 @@ ALWAYS_INLINE u64 find_stack_top(const struct task_struct *task, u64 sp)
 {
     if (sp - task->sas_ss_sp < task->sas_ss_size)
         return task->sas_ss_sp + task->sas_ss_size;
-    return nearer_top(sp, nearer_top(sp, 0, task->mm->start_stack + WORD), task->thread.fsbase);
+    u64 main_top = BPF_CORE_READ(task, mm, start_stack) + WORD;
+    return nearer_top(sp, nearer_top(sp, 0, main_top), task->thread.fsbase);
 }
 
 /* The layout of struct rt_sigframe, which lies right below the 64-byte-aligned FPU state. */

@@ -16,7 +16,7 @@ ALWAYS_INLINE struct target *target_of(const struct task_struct *task)
 {
     u32 key = (u32)task->tgid;
     struct target *target = bpf_map_lookup_elem(&targets, &key);
-    return target && target->signal == (u64)task->signal ? target : NULL;
+    return target && target->signal == (u64)BPF_CORE_READ(task, signal) ? target : NULL;
 }
 
 /* A thread's id in wick's namespace; 0 for the last moments of one that has given it up. */
@@ -43,8 +43,9 @@ ALWAYS_INLINE u32 next_generation(void)
 ALWAYS_INLINE void add_target(const struct task_struct *task, u32 pid, u64 moves, u64 flags)
 {
     u32 key = (u32)task->tgid;
-    struct target target = {(u64)task->signal, (u64)task->mm, task->mm->exec_vm,
-                            next_generation(), pid,           moves};
+    const struct mm_struct *mm = BPF_CORE_READ(task, mm);
+    u64 signal = (u64)BPF_CORE_READ(task, signal), exec_vm = BPF_CORE_READ(mm, exec_vm);
+    struct target target = {signal, (u64)mm, exec_vm, next_generation(), pid, moves};
     int failure = (int)bpf_map_update_elem(&targets, &key, &target, flags);
     if (failure == -E2BIG || failure == -ENOMEM)
         __sync_fetch_and_add(&control.lost_processes, 1);
@@ -91,8 +92,8 @@ int wick_exec(const u64 *arguments)
     struct target *target = target_of(task);
     if (target) {
         target->generation = next_generation();
-        target->exec_vm = task->mm->exec_vm;
-        target->mm = (u64)task->mm;
+        target->exec_vm = BPF_CORE_READ(task, mm, exec_vm);
+        target->mm = (u64)BPF_CORE_READ(task, mm);
         target->moves = 0;
     } else if (settings.admission == ADMIT_AT_EXEC && !control.has_first &&
                pid_of(task) == (int)settings.first_pid) {
