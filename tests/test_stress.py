@@ -34,7 +34,10 @@ def test_storms(build, plugins, storm):
     command = ["sh", "-c", f"for i in 1 2 3 4; do {build('tasks.c')} {storm} & done; wait"]
     recording = record(*command, options=["-F", 10000], env=env)
     recording.assert_whole(0.99)
-    assert_accounted_for(recording, 10000, within=0.2)
+    # The kernel stops a thread's clock partway through its exit, while samples go on to the end.
+    expected = recording.info["cpu_time_ns"] / 1e9 * 10000
+    assert recording.info["samples"] > 0.8 * expected
+    assert recording.info["samples"] - recording.count(r";do_exit_\[k\]") < 1.2 * expected
 
 
 def bpf_objects_of(pid):
