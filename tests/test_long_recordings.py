@@ -36,6 +36,7 @@ def test_ever_new_stacks(build, event):
 
 
 @needs_root
+@pytest.mark.needs_plain_build
 def test_ever_new_addresses():
     script = f"sleep 99 & perl -e '1 for 1..1e6'; {COMPILES}; kill $!"
     output_of(WICK, "record", "-F10000", "-e", "wall", "--", "sh", "-c", script)
