@@ -16,7 +16,7 @@ build/build.ninja:
 demo:
 	@./setup demo
 	@$(MAKE) --no-print-directory all
-	$(AS_ROOT) build/wick flame -- clang++ -std=c++17 -O2 -c bench/workloads/templates.cpp -o /dev/null
+	$(AS_ROOT) build/wick flame -- clang++-22 -std=c++23 -O2 -c bench/workloads/templates.cpp -o /dev/null
 	@echo "Open $(CURDIR)/flame.html in a browser."
 
 test:
@@ -38,7 +38,7 @@ build/checked/build.ninja:
 	meson setup build/checked $(CHECKED) -Dtests=true
 
 build/fuzz/build.ninja:
-	CC=clang meson setup build/fuzz $(CHECKED) -Dfuzzers=true
+	CC=clang-22 meson setup build/fuzz $(CHECKED) -Dfuzzers=true
 
 fuzz:
 	@./setup test

@@ -4,10 +4,14 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['c_std=gnu17', 'debug=true', 'optimization=3', 'warning_level=2', 'werror=true'],
+  # Debian's Meson knows C23 by this name.
+  default_options: ['c_std=gnu2x', 'debug=true', 'optimization=3', 'warning_level=2', 'werror=true'],
 )
 
 cc = meson.get_compiler('c')
+if cc.version().version_compare(cc.get_id() == 'clang' ? '< 22' : '< 16')
+  error('wick needs GCC 16, but cc is @0@ @1@. CC can name another.'.format(cc.get_id(), cc.version()))
+endif
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DWICK_VERSION="@0@"'.format(meson.project_version()),
@@ -18,6 +22,7 @@ add_project_arguments(
   '-fstack-protector-strong',
   language: 'c',
 )
+add_project_link_arguments('-Wl,--build-id', language: 'c')
 
 if get_option('b_sanitize') != 'none'
   add_project_arguments('-fno-sanitize-recover=all', language: 'c')

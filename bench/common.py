@@ -11,7 +11,7 @@ from typing import IO, Any, Sequence
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 WICK = str(WORKLOADS.parent.parent / "build" / "wick")
 
-COMPILE = ["-std=c++17", "-O2", "-c", str(WORKLOADS / "templates.cpp"), "-o", "/dev/null"]
+COMPILE = ["-std=c++23", "-O2", "-c", str(WORKLOADS / "templates.cpp"), "-o", "/dev/null"]
 UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 PERF_MODES = ["dwarf", "dwarf,65528"]
 PERF_SCRIPT = ["perf", "script", "-i", "perf.data", "--no-inline"]

@@ -27,7 +27,7 @@ def cpu_seconds_for(command: Sequence[str]) -> float:
 
 def cost_of_perf_engine() -> Row:
     """The compile reports its own CPU time, which is taken off the recorder's."""
-    timed = ["/usr/bin/time", "-f", "%U %S", "-o", "used", "clang++", *COMPILE]
+    timed = ["/usr/bin/time", "-f", "%U %S", "-o", "used", "clang++-22", *COMPILE]
 
     def cost(recorder: list[str]) -> float:
         total = cpu_seconds_for([*recorder, *timed])

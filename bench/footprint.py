@@ -8,7 +8,7 @@ from typing import Iterator
 from common import COMPILE, PERF_MODES, PERF_SCRIPT, WICK, Row
 from common import megabytes, peak_memory, perf_record, run, seconds_for, times, wick_info
 
-MARKED_COMPILE = ["sh", "-c", 'clang++ "$@" && date +%s.%N >ended', "-", *COMPILE]
+MARKED_COMPILE = ["sh", "-c", 'clang++-22 "$@" && date +%s.%N >ended', "-", *COMPILE]
 
 
 def since_compile() -> float:
@@ -29,7 +29,7 @@ def measure() -> Iterator[Row]:
         run([WICK, "flame", "--", *MARKED_COMPILE])
         waits.append(since_compile())
     info, size, wait = wick_info(), Path("profile.wick").stat().st_size, median(waits)
-    memory = peak_memory([WICK, "flame", "--", "clang++", *COMPILE])
+    memory = peak_memory([WICK, "flame", "--", "clang++-22", *COMPILE])
 
     in_kernel = f"{info['walked_in_kernel'] / info['samples']:.1%}"
     seconds = info["duration_ns"] / 1e9

@@ -15,7 +15,7 @@ def typical(command: Sequence[str]) -> float:
 
 
 def measure() -> Iterator[Row]:
-    run([*perf_record("dwarf,65528"), "clang++", *COMPILE])
+    run([*perf_record("dwarf,65528"), "clang++-22", *COMPILE])
     figure = f"{megabytes(os.path.getsize('perf.data'))} of DWARF `perf.data` to folded stacks"
     peers = {"perf script": PERF_SCRIPT}
     if shutil.which("samply"):

@@ -8,7 +8,7 @@ from common import COMPILE, PERF_MODES, PERF_SCRIPT, UNPRIVILEGED, WICK, Row
 from common import perf_record, run, wick_info
 
 PROGRAMS = {
-    "clang++ compile": ["clang++", *COMPILE],
+    "clang++ compile": ["clang++-22", *COMPILE],
     "g++ compile": ["g++", *COMPILE],
     "40 gcc runs": ["sh", "-c", "for i in $(seq 40); do gcc -O2 empty.c; done"],
     "Python": ["/usr/bin/python3", "-c", "import json; json.dumps([{1: .5}] * 3000000)"],

@@ -14,7 +14,7 @@ def fold_real_stacks() -> None:
     """Compiles are recorded until there are enough distinct stacks, and those are thinned out."""
     lines: dict[str, int] = {}
     for level in "123s":
-        for compiler in "clang++", "g++":
+        for compiler in "clang++-22", "g++":
             run([WICK, "record", "-F", "20000", "--", compiler, *COMPILE, f"-O{level}"])
             for line in run([WICK, "export", "-f", "folded"]).splitlines():
                 stack, count = line.rsplit(" ", 1)
@@ -37,7 +37,7 @@ def measure() -> Iterator[Row]:
     figure = f"SVG from {STACKS:,} folded stacks, {size / 1e6:.0f} MB"
     yield row(figure, [*FLAMEGRAPH, "stacks.folded"], [WICK, "flame", "stacks.folded", "-o", "-"])
 
-    run([*perf_record("dwarf"), "clang++", *COMPILE])
-    run([WICK, "record", "--", "clang++", *COMPILE])
+    run([*perf_record("dwarf"), "clang++-22", *COMPILE])
+    run([WICK, "record", "--", "clang++-22", *COMPILE])
     report = ["perf", "report", "-i", "perf.data", "--stdio", "--no-inline"]
     yield row("report on the clang++ compile", report, [WICK, "report"])

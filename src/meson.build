@@ -9,8 +9,9 @@ foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
     output: name + '.bpf.o',
     depfile: name + '.bpf.d',
     command: [
-      find_program('clang'), '-target', 'bpf', '-mcpu=v3', '-std=gnu17', '-O2', '-g',
+      find_program('clang-22'), '-target', 'bpf', '-mcpu=v3', '-std=gnu23', '-O2', '-g',
       '-Wall', '-Wextra', '-Werror', '-Wno-missing-field-initializers',
+      '-Wno-default-const-init-var-unsafe', # which libbpf's BPF_CORE_READ sets off
       '-I', meson.current_source_dir(), '-idirafter', '/usr/include' / multiarch,
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
@@ -267,10 +268,11 @@ core = declare_dependency(
   link_with: static_library(
     'core',
     core_sources,
-    svg_header,
+    svg_script,
     skeletons,
     protocols,
-    viewer_header,
+    viewer,
+    c_args: '--embed-dir=' + meson.project_build_root(),
     include_directories: includes,
     dependencies: libraries,
   ),

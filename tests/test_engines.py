@@ -87,9 +87,9 @@ def test_two_libraries_in_turn_at_one_address(build, plugins, engine, build_id):
 
 @both
 def test_the_loader_is_a_root(build, engine):
-    script = "for i in $(seq 30); do LD_BIND_NOW=1 clang --version; done >/dev/null"
+    script = "for i in $(seq 30); do LD_BIND_NOW=1 clang-22 --version; done >/dev/null"
     recording = engine.record("sh", "-c", script)
-    assert recording.count("^clang;_start;_dl_start;") > 10
+    assert recording.count("^clang-22;_start;_dl_start;") > 10
     recording.assert_whole(0.98)
 
 

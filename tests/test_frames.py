@@ -21,7 +21,7 @@ CHAINS = {
 }
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
 @pytest.mark.parametrize("scenario", CHAINS)
 def test_known_chain(build, scenario, compiler):
     recording = record(build("frames.c", compiler=compiler), scenario)
@@ -127,7 +127,7 @@ def test_constructor(build):
 
 
 def test_dynamic_loader():
-    recording = record("clang", "--version", options=["-F", 10000])
+    recording = record("clang-22", "--version", options=["-F", 10000])
     assert recording.count(r"^[^;]*;_start;_dl_start;.*;_dl_relocate_object") > 20
     assert recording.count(r"^[^;]*;_dl_start_user;_dl_init;") > 5
     recording.assert_whole()

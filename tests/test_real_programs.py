@@ -10,8 +10,8 @@ pytestmark = needs_root
 SOURCE = ROOT / "bench" / "workloads" / "templates.cpp"
 
 WORKLOADS = {
-    "clang": ["clang++", "-std=c++17", "-O1", "-DCOPIES=1", "-c", SOURCE],
-    "gcc": ["g++", "-std=c++17", "-O1", "-DCOPIES=1", "-c", SOURCE],
+    "clang": ["clang++-22", "-std=c++23", "-O1", "-DCOPIES=1", "-c", SOURCE],
+    "gcc": ["g++", "-std=c++23", "-O1", "-DCOPIES=1", "-c", SOURCE],
     "gcc-loop": ["sh", "-c", "echo 'int main(){}' >a.c; for i in $(seq 40); do gcc -O2 a.c; done"],
     "python": ["/usr/bin/python3", "-c", "import json; json.dumps([{1: .5}] * 999999)"],
     "perl": ["perl", "-e", "my %h; $h{$_} = $_ for 1..500000; my @a = sort keys %h"],

@@ -72,7 +72,7 @@ def assert_agrees(path, oracle=None):
     assert len(addresses) > 1000 and deepest > 2
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
 @pytest.mark.parametrize(
     "flags",
     [

@@ -105,7 +105,7 @@ def test_longjmp(probed):
     assert "\n".join(hits(log)) == JUMPS
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++-22"])
 def test_exception(build, compiler):
     shop = build("probed.cpp", "-g", compiler=compiler)
     assert "\n".join(hits(trace("--flow", "shop::*", "--", shop))) == THROWS
@@ -158,7 +158,7 @@ def test_ifunc(probed):
     assert log.count('entry ("some text"') == 1000 and hits(log).count("strlen:return = 9") >= 1000
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
 def test_arguments_with_their_types(build, compiler):
     probed = build("probed.c", "awkward.S", "-g", compiler=compiler)
     log = trace("--args", "greet", "--", probed, "arguments")
@@ -173,7 +173,7 @@ def test_arguments_with_their_types(build, compiler):
     ]
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
 def test_arguments_that_a_compiler_has_dropped(build, compiler):
     program = build("probed.c", "awkward.S", "-g", compiler=compiler)
     lines = hits(trace("--args", "ignores:entry", "--", program, "drops_arguments"))

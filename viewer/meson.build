@@ -44,19 +44,10 @@ viewer = custom_target(
   'viewer',
   input: 'main.ts',
   depend_files: viewer_sources,
-  output: ['main.js', 'main.css'],
+  # Meson would take a .js file for a library.
+  output: ['main.script', 'main.css'],
   command: [
-    find_program('esbuild'), '@INPUT@', '--bundle', '--minify', '--target=es2020',
+    find_program('esbuild'), '@INPUT@', '--bundle', '--minify', '--target=es2022',
     '--log-level=warning', '--outfile=@OUTPUT0@',
   ],
-)
-
-viewer_header = custom_target(
-  'assets.h',
-  input: viewer,
-  output: 'assets.h',
-  command: [
-    find_program('../scripts/embed'), 'viewer_script', '@INPUT0@', 'viewer_style', '@INPUT1@',
-  ],
-  capture: true,
 )

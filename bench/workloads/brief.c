@@ -36,14 +36,14 @@ int main(int argc, char **argv)
     if (argc != 2)
         return 2;
     pthread_t thread;
-    for (long i = strtol(argv[1], NULL, 10); i > 0; i--)
-        pthread_create(&thread, NULL, sleeper, NULL);
+    for (long i = strtol(argv[1], nullptr, 10); i > 0; i--)
+        pthread_create(&thread, nullptr, sleeper, nullptr);
     while (getchar() != EOF)
         continue;
     long began = cpu_time();
     for (int i = 0; i < BRIEF_THREADS; i++) {
-        pthread_create(&thread, NULL, brief, NULL);
-        pthread_join(thread, NULL);
+        pthread_create(&thread, nullptr, brief, nullptr);
+        pthread_join(thread, nullptr);
     }
     printf("%ld\n", (cpu_time() - began) / BRIEF_THREADS);
     return 0;

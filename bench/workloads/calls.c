@@ -46,7 +46,7 @@ int main(int argc, char **argv)
     long (*volatile function)(long) = strcmp(argv[1], "leaf") == 0         ? leaf
                                       : strcmp(argv[1], "tail_calls") == 0 ? tail_calls
                                                                            : saves_registers;
-    long count = strtol(argv[2], NULL, 10), began = now();
+    long count = strtol(argv[2], nullptr, 10), began = now();
     for (long i = 0; i < count; i++)
         function(i);
     printf("took %ld\n", (now() - began) / count);

@@ -87,16 +87,17 @@ int main(int argc, char **argv)
 {
     if (argc < 3)
         return 2;
-    seconds = strtod(argv[2], NULL);
+    seconds = strtod(argv[2], nullptr);
     if (argc > 3) {
         struct perf_event_attr timer = {.type = PERF_TYPE_SOFTWARE,
                                         .size = sizeof timer,
                                         .config = PERF_COUNT_SW_CPU_CLOCK,
-                                        .sample_period = 1000000000 / strtoul(argv[3], NULL, 10)};
+                                        .sample_period =
+                                            1000000000 / strtoul(argv[3], nullptr, 10)};
         if (syscall(SYS_perf_event_open, &timer, 0, -1, -1, 0) < 0)
             return 1;
     }
     void (*volatile first)(long) = functions[0];
-    first(strtol(argv[1], NULL, 10) - OTHER_FRAMES);
+    first(strtol(argv[1], nullptr, 10) - OTHER_FRAMES);
     return 0;
 }

@@ -51,11 +51,11 @@ int main(int argc, char **argv)
 {
     if (argc != 4)
         return 2;
-    long sleepers = strtol(argv[1], NULL, 10), spinners = strtol(argv[2], NULL, 10);
+    long sleepers = strtol(argv[1], nullptr, 10), spinners = strtol(argv[2], nullptr, 10);
     pthread_t thread;
     for (long i = 0; i < sleepers + spinners; i++)
-        pthread_create(&thread, NULL, i < sleepers ? sleeper : spinner, NULL);
-    long napped = 0, worked = 0, end = now() + strtol(argv[3], NULL, 10) * 1000000000;
+        pthread_create(&thread, nullptr, i < sleepers ? sleeper : spinner, nullptr);
+    long napped = 0, worked = 0, end = now() + strtol(argv[3], nullptr, 10) * 1000000000;
     while (now() < end) {
         napped += nap();
         worked += sleepers || spinners ? 0 : work();

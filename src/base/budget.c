@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#define MIB (1ULL << 20)
+constexpr u64 MIB = 1ULL << 20;
 
 enum {
     RATIO_MAX = 1000,

@@ -5,9 +5,9 @@
 
 #include "base/types.h"
 
-#define MILLISECOND 1000000ULL
-#define SECOND 1000000000ULL
-#define FOR_EVER (~0ULL)
+constexpr u64 MILLISECOND = 1000000ULL;
+constexpr u64 SECOND = 1000000000ULL;
+constexpr u64 FOR_EVER = ~0ULL;
 
 static inline u64 nanoseconds_of(struct timespec time)
 {

@@ -146,7 +146,7 @@ static inline s64 cursor_sleb(struct cursor *cursor)
 /* A string that ends in a zero byte; "" if it does not. */
 static inline const char *cursor_string(struct cursor *cursor)
 {
-    const u8 *end = cursor_left(cursor) ? memchr(cursor->at, 0, cursor_left(cursor)) : NULL;
+    const u8 *end = cursor_left(cursor) ? memchr(cursor->at, 0, cursor_left(cursor)) : nullptr;
     if (!end) {
         cursor_break(cursor);
         return "";

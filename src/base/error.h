@@ -1,7 +1,7 @@
 /*
  * The one error convention: a function that can fail takes a GError** last and returns false or
- * NULL. Callers add context on the way up with g_prefix_error(). Data that is merely absent, such
- * as a symbol table, is an answer and sets no error.
+ * nullptr. Callers add context on the way up with g_prefix_error(). Data that is merely absent,
+ * such as a symbol table, is an answer and sets no error.
  */
 #pragma once
 

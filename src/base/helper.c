@@ -35,7 +35,7 @@ void helper_stop(struct helper *helper)
     if (!helper->pid)
         return;
     kill(helper->pid, SIGKILL);
-    waitpid(helper->pid, NULL, 0);
+    waitpid(helper->pid, nullptr, 0);
     close(helper->socket);
     helper->pid = 0;
 }

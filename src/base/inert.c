@@ -11,7 +11,7 @@ static bool is_inert(gunichar character)
 
 char *make_inert(const char *text)
 {
-    GString *inert = g_string_new(NULL);
+    GString *inert = g_string_new(nullptr);
     while (*text) {
         gunichar character = g_utf8_get_char_validated(text, -1);
         if (is_inert(character)) {

@@ -45,7 +45,7 @@ void intern_clear(struct intern *table)
     g_free(table->slots);
     if (table->text)
         g_string_chunk_free(table->text);
-    *table = (struct intern){0};
+    *table = (struct intern){};
 }
 
 u32 intern_insert(struct intern *table, struct intern_slot *slot, u32 hash, const void *key)

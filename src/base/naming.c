@@ -11,7 +11,7 @@ static bool follows_operator(const GString *text)
 char *name_without_arguments(const char *name)
 {
     static const char anonymous[] = "(anonymous namespace)::";
-    g_autoptr(GString) brief = g_string_new(NULL);
+    g_autoptr(GString) brief = g_string_new(nullptr);
     int depth = 0;
     for (const char *at = name; *at && depth >= 0; at++) {
         if (g_str_has_prefix(at, anonymous)) {
@@ -41,7 +41,7 @@ static bool starts_name(const char *name, const char *wanted)
 bool name_is_function(const char *name, const char *wanted)
 {
     g_autofree char *brief =
-        strstr(wanted, "<>") || strstr(wanted, "()") ? name_without_arguments(name) : NULL;
+        strstr(wanted, "<>") || strstr(wanted, "()") ? name_without_arguments(name) : nullptr;
     return starts_name(name, wanted) || (brief && starts_name(brief, wanted));
 }
 

@@ -13,7 +13,7 @@ enum {
 static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count,
                           unsigned shift)
 {
-    size_t place[DIGITS + 1] = {0};
+    size_t place[DIGITS + 1] = {};
     for (size_t i = 0; i < count; i++)
         place[(from[i].address >> shift) % DIGITS + 1]++;
     for (size_t digit = 1; digit < DIGITS; digit++)
@@ -72,5 +72,5 @@ void *spans_find(const GArray *array, u64 address)
     size_t after = count_at_or_below(array->data, array->len,
                                      g_array_get_element_size((GArray *)array), address);
     return after && span_has(*span_at(array, after - 1), address) ? span_at(array, after - 1)
-                                                                  : NULL;
+                                                                  : nullptr;
 }

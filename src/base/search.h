@@ -32,5 +32,5 @@ void array_sort_by_address(GArray *array);
  */
 void spans_seal(GArray *array);
 
-/* The item of a sealed array whose span has `address`, or NULL. */
+/* The item of a sealed array whose span has `address`, or nullptr. */
 void *spans_find(const GArray *array, u64 address);

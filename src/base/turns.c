@@ -22,7 +22,7 @@ void ask_for_short_turns(void)
         s32 nice;
         u32 priority;
         u64 runtime, deadline, period;
-    } attributes = {0};
+    } attributes = {};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
         attributes.policy != SCHED_OTHER)
         return;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <linux/types.h>
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef __u8 u8;

@@ -25,13 +25,13 @@ static bool takes_value(const GOptionEntry *const *tables, const char *word)
 bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *const *tables,
                struct operands *operands, GError **error)
 {
-    g_autofree char *name = g_strconcat("wick ", command->name, NULL);
+    g_autofree char *name = g_strconcat("wick ", command->name, nullptr);
     g_set_prgname(name);
     g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, command->examples);
     for (const GOptionEntry *const *table = tables; *table; table++)
-        g_option_context_add_main_entries(context, *table, NULL);
+        g_option_context_add_main_entries(context, *table, nullptr);
 
     /* GLib takes "-F 99" but not "-F99", which is how perf's users type it. */
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
@@ -48,7 +48,7 @@ bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntr
     g_auto(GStrv) rest = g_strv_builder_end(words);
     if (!g_option_context_parse_strv(context, &rest, error))
         return false;
-    *operands = (struct operands){g_strdupv(rest + 1), *word ? word + 1 : NULL};
+    *operands = (struct operands){g_strdupv(rest + 1), *word ? word + 1 : nullptr};
     return true;
 }
 
@@ -75,7 +75,7 @@ bool cli_check_min_percent(double percent, GError **error)
 bool cli_parse_pid(const char *text, u32 *pid, GError **error)
 {
     guint64 number = 0;
-    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
+    if (!g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, nullptr))
         return fail(error, "'%s' is not a process id", text);
     *pid = (u32)number;
     return true;

@@ -24,25 +24,29 @@ extern const struct cli_command record_command, flame_command, report_command, d
 
 struct operands {
     char **words;        /* what is neither an option nor after "--" */
-    char **after_dashes; /* NULL if there is no "--" */
+    char **after_dashes; /* nullptr if there is no "--" */
 };
 
 void operands_clear(struct operands *operands);
 #define auto_operands __attribute__((cleanup(operands_clear))) struct operands
 
-#define TABLES(...) ((const GOptionEntry *const[]){__VA_ARGS__, NULL})
+#define TABLES(...) ((const GOptionEntry *const[]){__VA_ARGS__, nullptr})
 
-#define MIN_PERCENT_OPTION(variable)                                           \
-    {                                                                          \
-        "min-percent", 0, 0, G_OPTION_ARG_DOUBLE, variable,                    \
-            "Leave out what is smaller (0.5 on a terminal, else 0)", "PERCENT" \
-    }
+#define MIN_PERCENT_OPTION(variable)                          \
+    {"min-percent",                                           \
+     0,                                                       \
+     0,                                                       \
+     G_OPTION_ARG_DOUBLE,                                     \
+     variable,                                                \
+     "Leave out what is smaller (0.5 on a terminal, else 0)", \
+     "PERCENT"}
 
 /* Parses the options of some TABLES(). It prints the help and exits if asked to. */
 bool cli_parse(const struct cli_command *command, char **argv, const GOptionEntry *const *tables,
                struct operands *operands, GError **error);
 
-/* Sets `index` to the place of `value` among `choices`, which end in NULL; to 0 if it is NULL. */
+/* Sets `index` to the place of `value` among `choices`, which end in nullptr; to 0 if it is
+ * nullptr. */
 bool cli_choose(const char *option, const char *value, const char *const *choices, int *index,
                 GError **error);
 

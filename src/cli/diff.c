@@ -43,13 +43,13 @@ static const char *event_of(const struct profile *profile)
 
 static struct profile *load(struct input *input, const char *path, GError **error)
 {
-    input->paths = (char *[]){(char *)path, NULL};
+    input->paths = (char *[]){(char *)path, nullptr};
     owned(profile) profile = input_load(input, error);
-    input->paths = NULL;
+    input->paths = nullptr;
     if (profile && !profile->samples->len)
         fail(error, "%s has no samples%s, so there is nothing to compare", path,
              filter_is_set(&input->filters.filter) ? " that pass the filters" : "");
-    return *error ? NULL : g_steal_pointer(&profile);
+    return *error ? nullptr : g_steal_pointer(&profile);
 }
 
 /*
@@ -117,7 +117,7 @@ static bool check_growth(const struct difference *difference, double limit, GErr
     return true;
 }
 
-/* NULL if there are no samples of this event. */
+/* nullptr if there are no samples of this event. */
 static struct profile *take_column(const struct profile *both, const char *event)
 {
     owned(profile) column = profile_new();
@@ -129,7 +129,7 @@ static struct profile *take_column(const struct profile *both, const char *event
         if (g_str_equal(profile_string(both, profile_event(both, sample->event)->name), event))
             merger_add(merger, *sample, 0);
     }
-    return column->samples->len ? g_steal_pointer(&column) : NULL;
+    return column->samples->len ? g_steal_pointer(&column) : nullptr;
 }
 
 static bool compare(struct profile *first, struct profile *second, char **paths,
@@ -151,7 +151,7 @@ static bool compare_files(struct input *input, char **paths, const struct reques
                           GError **error)
 {
     owned(profile) first = load(input, paths[0], error);
-    owned(profile) second = first ? load(input, paths[1], error) : NULL;
+    owned(profile) second = first ? load(input, paths[1], error) : nullptr;
     return second && compare(first, second, paths, request, error);
 }
 
@@ -164,8 +164,8 @@ static bool compare_columns(struct input *input, char **paths, const struct requ
     if (!both)
         return false;
     char *events[] = {"before", "after"};
-    owned(profile) first = both->is_aggregate ? take_column(both, events[0]) : NULL;
-    owned(profile) second = first ? take_column(both, events[1]) : NULL;
+    owned(profile) first = both->is_aggregate ? take_column(both, events[0]) : nullptr;
+    owned(profile) second = first ? take_column(both, events[1]) : nullptr;
     if (!second)
         return fail(error, "it takes two files, unless one has folded stacks with two counts");
     return compare(first, second, events, request, error);
@@ -177,15 +177,15 @@ static int run(char **argv)
         .limit = NO_LIMIT, .table = report_options_for_stdout()};
     const GOptionEntry options[] = {
         {"absolute", 0, 0, G_OPTION_ARG_NONE, &request.is_absolute,
-         "Compare times or counts, and not shares of each profile", NULL},
+         "Compare times or counts, and not shares of each profile", nullptr},
         {"fail-above", 0, 0, G_OPTION_ARG_DOUBLE, &request.limit,
          "Exit with 1 if a function grew by more than this share of the whole", "PERCENT"},
         MIN_PERCENT_OPTION(&request.table.min_percent),
         G_OPTION_ENTRY_NULL,
     };
     picture_init(&request.picture, "Draw this .html or .svg file, in place of the table");
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     auto_input input;
     input_init(&input);
     if (!cli_parse(&diff_command, argv,

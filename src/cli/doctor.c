@@ -6,10 +6,9 @@
 #include "sinks/output.h"
 #include "views/checkup.h"
 
-static void wait_for_end(int socket, const void *context)
+static void wait_for_end(int socket, const void *)
 {
-    (void)context;
-    while (read(socket, &(char){0}, 1) > 0)
+    while (read(socket, &(char){}, 1) > 0)
         continue;
 }
 
@@ -17,16 +16,16 @@ static struct trial try_engine(const struct engine_kind *kind, const struct sele
                                const struct trigger *trigger, struct pipeline *pipeline)
 {
     struct engine_options options = {selection, trigger, .starts_paused = true};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     owned(engine) engine = engine_new(kind, &options, pipeline, &error);
-    return (struct trial){kind->name, engine ? NULL : g_intern_string(error->message),
+    return (struct trial){kind->name, engine ? nullptr : g_intern_string(error->message),
                           engine && engine->has_kernel_frames};
 }
 
 static bool examine(struct checkup *checkup, GError **error)
 {
-    struct helper subject = {0};
-    if (!helper_start(&subject, "wick-subject", wait_for_end, NULL, error))
+    struct helper subject = {};
+    if (!helper_start(&subject, "wick-subject", wait_for_end, nullptr, error))
         return false;
     g_autoptr(GArray) pids = g_array_new(false, false, sizeof(pid_t));
     struct selection selection = {SELECT_COMMAND, g_array_append_val(pids, subject.pid)};
@@ -47,16 +46,16 @@ static bool examine(struct checkup *checkup, GError **error)
 
 static int run(char **argv)
 {
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
-    if (cli_parse(&doctor_command, argv, TABLES(NULL), &operands, &error) &&
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
+    if (cli_parse(&doctor_command, argv, TABLES(nullptr), &operands, &error) &&
         (operands.words[0] || operands.after_dashes))
         fail(&error, "it takes no operands");
     if (error)
         return cli_misused(&doctor_command, error);
 
     struct checkup checkup;
-    owned(output) output = examine(&checkup, &error) ? output_open_view("-", &error) : NULL;
+    owned(output) output = examine(&checkup, &error) ? output_open_view("-", &error) : nullptr;
     if (output)
         checkup_write(output_stream(output), &checkup);
     if (!output || !output_finish(output, &error))

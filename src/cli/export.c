@@ -19,8 +19,8 @@ static void write_pprof(FILE *out, const struct profile *profile)
 {
     g_autoptr(GArray) sums = pprof_sum(profile, true);
     g_autoptr(GBytes) packed =
-        pprof_write(profile, (const struct sample *)sums->data, sums->len, &(size_t){0});
-    fwrite(g_bytes_get_data(packed, NULL), 1, g_bytes_get_size(packed), out);
+        pprof_write(profile, (const struct sample *)sums->data, sums->len, &(size_t){});
+    fwrite(g_bytes_get_data(packed, nullptr), 1, g_bytes_get_size(packed), out);
 }
 
 /* It has only what the filters have kept, names included. */
@@ -29,7 +29,7 @@ static bool write_recording(const char *path, const struct profile *profile, GEr
     owned(profile) kept = profile_copy_used(profile);
     owned(output) output = output_open(path, OUTPUT_RECORDING, error);
     int fd = output ? output_begin(output, error) : -1;
-    owned(recording_writer) writer = fd < 0 ? NULL : recording_writer_new(fd);
+    owned(recording_writer) writer = fd < 0 ? nullptr : recording_writer_new(fd);
     kept->facts.is_finished = true;
     return writer && recording_flush(writer, kept, 0, error);
 }
@@ -45,7 +45,7 @@ static bool export(const struct input *input, enum format format, const char *pa
     owned(profile) profile = input_load(input, error);
     if (profile && format == FORMAT_WICK)
         return write_recording(path, profile, error);
-    owned(output) output = profile ? output_open_view(path, error) : NULL;
+    owned(output) output = profile ? output_open_view(path, error) : nullptr;
     if (!output)
         return false;
     FILE *out = output_stream(output);
@@ -65,14 +65,14 @@ static bool export(const struct input *input, enum format format, const char *pa
 static bool choose_format(const char *name, int *format, GError **error)
 {
     static const char *const names[] = {"folded",  "pprof",  "wick", "speedscope",
-                                        "firefox", "chrome", NULL};
+                                        "firefox", "chrome", nullptr};
     return name ? cli_choose("-f", name, names, format, error)
                 : fail(error, "-f is needed, as in '-f folded'");
 }
 
 static int run(char **argv)
 {
-    g_autofree char *format = NULL, *output = NULL, *weight = NULL;
+    g_autofree char *format = nullptr, *output = nullptr, *weight = nullptr;
     gboolean has_pid = false, has_tid = false, marks_kernel = false, marks_jit = false,
              marks_all = false, has_addresses = false, has_lines = false, has_inlined = true;
     auto_input input;
@@ -84,26 +84,28 @@ static int run(char **argv)
          "OUT"},
         {"weight", 0, 0, G_OPTION_ARG_FILENAME, &weight,
          "Count samples, or sum their value: auto, samples or value", "WEIGHT"},
-        {"pid", 0, 0, G_OPTION_ARG_NONE, &has_pid, "Add the process id to thread names", NULL},
-        {"tid", 0, 0, G_OPTION_ARG_NONE, &has_tid, "Add the process and thread ids", NULL},
-        {"kernel", 0, 0, G_OPTION_ARG_NONE, &marks_kernel, "Add _[k] to kernel functions", NULL},
-        {"jit", 0, 0, G_OPTION_ARG_NONE, &marks_jit, "Add _[j] to generated code", NULL},
-        {"all", 0, 0, G_OPTION_ARG_NONE, &marks_all, "Both --kernel and --jit", NULL},
+        {"pid", 0, 0, G_OPTION_ARG_NONE, &has_pid, "Add the process id to thread names", nullptr},
+        {"tid", 0, 0, G_OPTION_ARG_NONE, &has_tid, "Add the process and thread ids", nullptr},
+        {"kernel", 0, 0, G_OPTION_ARG_NONE, &marks_kernel, "Add _[k] to kernel functions", nullptr},
+        {"jit", 0, 0, G_OPTION_ARG_NONE, &marks_jit, "Add _[j] to generated code", nullptr},
+        {"all", 0, 0, G_OPTION_ARG_NONE, &marks_all, "Both --kernel and --jit", nullptr},
         {"addrs", 0, 0, G_OPTION_ARG_NONE, &has_addresses,
-         "Add addresses to code that is known only by its file", NULL},
-        {"srcline", 0, 0, G_OPTION_ARG_NONE, &has_lines, "Add :FILE:LINE to names", NULL},
+         "Add addresses to code that is known only by its file", nullptr},
+        {"srcline", 0, 0, G_OPTION_ARG_NONE, &has_lines, "Add :FILE:LINE to names", nullptr},
         {"inline", 0, 0, G_OPTION_ARG_NONE, &has_inlined, "Keep inlined calls, as by default",
-         NULL},
+         nullptr},
         {"no-inline", 0, G_OPTION_FLAG_REVERSE, G_OPTION_ARG_NONE, &has_inlined, "Leave them out",
-         NULL},
+         nullptr},
         {"event-filter", 0, 0, G_OPTION_ARG_FILENAME, &input.filters.filter.event,
          "The same as --event", "NAME"},
         G_OPTION_ENTRY_NULL,
     };
-    static const char *const weighings[] = {
-        [WEIGH_AUTOMATICALLY] = "auto", [WEIGH_SAMPLES] = "samples", [WEIGH_VALUE] = "value", NULL};
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    static const char *const weighings[] = {[WEIGH_AUTOMATICALLY] = "auto",
+                                            [WEIGH_SAMPLES] = "samples",
+                                            [WEIGH_VALUE] = "value",
+                                            nullptr};
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     int weighing = 0, chosen = 0;
     if (!cli_parse(&export_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands,
                    &error) ||
@@ -118,8 +120,8 @@ static int run(char **argv)
         .shows_lines = has_lines,
         .hides_inlined = !has_inlined,
         .thread_label = has_tid ? LABEL_NAME_PID_TID : (has_pid ? LABEL_NAME_PID : LABEL_NAME),
-        .suffixes = {[NODE_KERNEL] = marks_kernel || marks_all ? "_[k]" : NULL,
-                     [NODE_GENERATED] = marks_jit || marks_all ? "_[j]" : NULL},
+        .suffixes = {[NODE_KERNEL] = marks_kernel || marks_all ? "_[k]" : nullptr,
+                     [NODE_GENERATED] = marks_jit || marks_all ? "_[j]" : nullptr},
     };
     input.keeps_events = chosen == FORMAT_WICK;
     return export(&input, (enum format)chosen, output ? output : "-", &folding, &error)

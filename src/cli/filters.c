@@ -42,7 +42,7 @@ static bool compile(const char *option, const char *pattern, GRegex **regex, GEr
 /* An empty text leaves `time` as it is. */
 static bool parse_seconds(const char *text, u64 *time)
 {
-    char *end = NULL;
+    char *end = nullptr;
     double seconds = g_ascii_strtod(text, &end);
     if (*end || !(seconds >= 0 && seconds < 1e10))
         return false;

@@ -70,7 +70,7 @@ static int draw_target(const struct target *target, const struct input *input,
                        const struct request *request)
 {
     const char *path = request->picture.path;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!output_check(path, &error))
         return cli_fail(error, target_failure(target));
     auto_recorded recorded = record_target(target, &(struct record_plan){DEFAULT_RECORDING, path});
@@ -86,7 +86,7 @@ static int draw_target(const struct target *target, const struct input *input,
 
 static int draw_file(const struct input *input, const struct request *request, bool is_quiet)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     owned(profile) profile = input_load(input, &error);
     if (!profile || !draw(profile, request, &error))
         return cli_fail(error, STATUS_FAILURE);
@@ -99,7 +99,7 @@ static int draw_file(const struct input *input, const struct request *request, b
 /* flamegraph.pl's users send stdout to the file that they want. */
 static bool is_stdout_a_graph(void)
 {
-    g_autofree char *path = g_file_read_link("/proc/self/fd/1", NULL);
+    g_autofree char *path = g_file_read_link("/proc/self/fd/1", nullptr);
     return path && g_str_has_suffix(path, ".svg");
 }
 
@@ -117,14 +117,14 @@ static bool check_request(struct request *request, GError **error)
 
 static int run(char **argv)
 {
-    __attribute__((cleanup(request_clear))) struct request request = {0};
+    __attribute__((cleanup(request_clear))) struct request request = {};
     const GOptionEntry options[] = {
         {"chart", 0, 0, G_OPTION_ARG_NONE, &request.is_in_time,
-         "Order by time, with a track for each thread", NULL},
+         "Order by time, with a track for each thread", nullptr},
         {"flamechart", 0, 0, G_OPTION_ARG_NONE, &request.is_in_order,
-         "The same, but it also takes folded stacks, in their order", NULL},
+         "The same, but it also takes folded stacks, in their order", nullptr},
         {"with-source", 0, 0, G_OPTION_ARG_NONE, &request.with_source,
-         "Put the text of sampled source lines into the page", NULL},
+         "Put the text of sampled source lines into the page", nullptr},
         G_OPTION_ENTRY_NULL,
     };
     struct picture *picture = &request.picture;
@@ -133,8 +133,8 @@ static int run(char **argv)
     target_init(&target);
     auto_input input;
     input_init(&input);
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     if (!cli_parse(&flame_command, argv,
                    TABLES(picture->options, options, FILTER_OPTIONS_BUT_EVENT(input.filters),
                           target.options),
@@ -148,7 +148,7 @@ static int run(char **argv)
                    : cli_misused(&flame_command, error);
     if (!input_finish(&input, &operands, &error))
         return cli_misused(&flame_command, error);
-    static char *only_stdin[] = {"-", NULL};
+    static char *only_stdin[] = {"-", nullptr};
     if (!operands.words[0] && input_is_on_stdin())
         input.paths = only_stdin;
     input.keeps_events = picture_is_page(picture);

@@ -5,7 +5,7 @@
 static bool describe(const struct input *input, bool as_json, GError **error)
 {
     owned(profile) profile = input_load(input, error);
-    owned(output) output = profile ? output_open_view("-", error) : NULL;
+    owned(output) output = profile ? output_open_view("-", error) : nullptr;
     if (!output)
         return false;
     FILE *out = output_stream(output);
@@ -18,11 +18,11 @@ static int run(char **argv)
 {
     gboolean as_json = false;
     const GOptionEntry options[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Write one JSON object", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Write one JSON object", nullptr},
         G_OPTION_ENTRY_NULL,
     };
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     auto_input input;
     input_init(&input);
     input.keeps_events = true;

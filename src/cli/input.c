@@ -25,7 +25,7 @@ bool input_finish(struct input *input, const struct operands *operands, GError *
 {
     if (operands->after_dashes)
         return fail(error, "this command reads a file and runs nothing");
-    input->paths = operands->words[0] ? operands->words : NULL;
+    input->paths = operands->words[0] ? operands->words : nullptr;
     return filters_finish(&input->filters, error);
 }
 
@@ -78,13 +78,13 @@ static void complete(const struct input *input, const char *name, struct profile
 /* Of several events, takes the favourite or else the first, and says so. */
 static const char *choose_event(const struct profile *profile, const char *favourite)
 {
-    const char *chosen = NULL;
+    const char *chosen = nullptr;
     for (u32 id = 1; id < profile->events.count; id++) {
         const char *name = profile_string(profile, profile_event(profile, id)->name);
         if (!chosen || g_strcmp0(name, favourite) == 0)
             chosen = name;
     }
-    g_autoptr(GString) others = g_string_new(NULL);
+    g_autoptr(GString) others = g_string_new(nullptr);
     for (u32 id = 1; id < profile->events.count; id++) {
         const char *name = profile_string(profile, profile_event(profile, id)->name);
         if (!g_str_equal(name, chosen))
@@ -119,7 +119,7 @@ static struct profile *load_one(const struct input *input, const char *path, GEr
         g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         fail_errno(error, "cannot open %s", path);
-        return NULL;
+        return nullptr;
     }
     struct profile *profile =
         import_any(fd, &(struct debug_options){input->debug_directories}, error);
@@ -132,12 +132,12 @@ static struct profile *load_one(const struct input *input, const char *path, GEr
 
 struct profile *input_load(const struct input *input, GError **error)
 {
-    char **paths = input->paths ? input->paths : (char *[]){DEFAULT_RECORDING, NULL};
+    char **paths = input->paths ? input->paths : (char *[]){DEFAULT_RECORDING, nullptr};
     g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     for (char **path = paths; *path; path++) {
         struct profile *profile = load_one(input, *path, error);
         if (!profile)
-            return NULL;
+            return nullptr;
         g_ptr_array_add(profiles, profile);
     }
     owned(profile) profile = profiles_merge(profiles);
@@ -145,5 +145,5 @@ struct profile *input_load(const struct input *input, GError **error)
         return g_steal_pointer(&profile);
     if (*paths && !paths[1])
         g_prefix_error(error, "%s: ", name_of(*paths));
-    return NULL;
+    return nullptr;
 }

@@ -7,7 +7,7 @@
 #define DEFAULT_RECORDING "profile.wick"
 
 struct input {
-    char **paths;                /* borrowed from the operands; NULL for the default */
+    char **paths;                /* borrowed from the operands; nullptr for the default */
     bool keeps_events;           /* all of them, unless --event chooses; else the first is chosen */
     const char *favourite_event; /* that is chosen in place of the first, if it is there */
     char **debug_directories;

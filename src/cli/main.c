@@ -26,7 +26,7 @@ static void write_usage(FILE *out)
 
 static int refuse(const char *word)
 {
-    const char *nearest = NULL;
+    const char *nearest = nullptr;
     unsigned least = 3;
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         const char *name = commands[i]->name;
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
         if (g_str_equal(argv[1], commands[i]->name))
             return commands[i]->run(argv + 1);
 
-    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", nullptr}, argv[1])) {
         write_usage(stdout);
     } else if (g_str_equal(argv[1], "--version")) {
         puts("wick " WICK_VERSION);

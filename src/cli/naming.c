@@ -7,7 +7,7 @@ static void wait_for_downloads(struct fetcher *fetcher, bool is_quiet)
 {
     bool redraws = !is_quiet && isatty(STDERR_FILENO);
     struct fetch_progress progress;
-    const char *announced = NULL;
+    const char *announced = nullptr;
     while (!fetcher_wait(fetcher, 200 * MILLISECOND, &progress) && !is_interrupt_pending()) {
         if (is_quiet || !progress.name)
             continue;

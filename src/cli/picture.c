@@ -21,16 +21,16 @@ void picture_init(struct picture *picture, const char *about_output)
         .options = {
             {"output", 'o', 0, G_OPTION_ARG_FILENAME, &picture->path, about_output, "OUT"},
             {"open", 0, 0, G_OPTION_ARG_NONE, &picture->opens, "Show the file when it is written",
-             NULL},
+             nullptr},
             {"title", 0, 0, G_OPTION_ARG_FILENAME, &picture->title, "The graph's title", "TEXT"},
             {"subtitle", 0, 0, G_OPTION_ARG_FILENAME, &picture->subtitle, "A line below it",
              "TEXT"},
             {"countname", 0, 0, G_OPTION_ARG_FILENAME, &picture->count_name,
              "What the counts are of (samples)", "TEXT"},
             {"reverse", 0, 0, G_OPTION_ARG_NONE, &picture->is_reversed,
-             "Merge stacks from their innermost frames", NULL},
+             "Merge stacks from their innermost frames", nullptr},
             {"inverted", 0, 0, G_OPTION_ARG_NONE, &picture->is_inverted, "Put the roots at the top",
-             NULL},
+             nullptr},
             {"width", 0, 0, G_OPTION_ARG_INT, &picture->width, "The width of an SVG (1200)",
              "PIXELS"},
             {"height", 0, 0, G_OPTION_ARG_INT, &picture->height, "The height of its frames (16)",
@@ -40,7 +40,7 @@ void picture_init(struct picture *picture, const char *about_output)
             {"colors", 0, 0, G_OPTION_ARG_FILENAME, &picture->colours,
              "Its palette: kinds, hot, mem, io, java, blue and more", "NAME"},
             {"hash", 0, 0, G_OPTION_ARG_NONE, &picture->hashes,
-             "Let names decide the colours, as they always do", NULL},
+             "Let names decide the colours, as they always do", nullptr},
         }};
 }
 
@@ -66,7 +66,7 @@ bool picture_is_page(const struct picture *picture)
 /* A name without an extension, such as "-", gets an SVG, as it would from flamegraph.pl. */
 static bool check_path(const struct picture *picture, GError **error)
 {
-    g_autofree char *name = picture->path ? g_path_get_basename(picture->path) : NULL;
+    g_autofree char *name = picture->path ? g_path_get_basename(picture->path) : nullptr;
     if (picture->opens && (!name || g_str_equal(name, "-")))
         return fail(error, "--open needs -o with a file");
     return !name || !strchr(name, '.') || picture_is_page(picture) || has_extension(name, ".svg") ||
@@ -76,7 +76,7 @@ static bool check_path(const struct picture *picture, GError **error)
 static const char *take_inert(char **text)
 {
     g_autofree char *given = *text;
-    return *text = given ? make_inert(given) : NULL;
+    return *text = given ? make_inert(given) : nullptr;
 }
 
 bool picture_finish(struct picture *picture, GError **error)
@@ -108,7 +108,7 @@ static void leave_wick(void *account)
 {
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
     setsid();
     if (account && !account_become(account))
         _exit(EXIT_FAILURE);
@@ -118,13 +118,13 @@ void picture_show(const struct picture *picture)
 {
     if (!picture->opens)
         return;
-    g_autoptr(GError) error = NULL;
-    const char *user = geteuid() == 0 ? g_getenv("SUDO_UID") : NULL;
-    owned(account) account = user ? account_find(user, &error) : NULL;
-    g_autofree char *path = g_canonicalize_filename(picture->path, NULL);
-    if (error || !g_spawn_async(NULL, (char *[]){"xdg-open", path, NULL}, NULL,
+    g_autoptr(GError) error = nullptr;
+    const char *user = geteuid() == 0 ? g_getenv("SUDO_UID") : nullptr;
+    owned(account) account = user ? account_find(user, &error) : nullptr;
+    g_autofree char *path = g_canonicalize_filename(picture->path, nullptr);
+    if (error || !g_spawn_async(nullptr, (char *[]){"xdg-open", path, nullptr}, nullptr,
                                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
                                     G_SPAWN_STDERR_TO_DEV_NULL,
-                                leave_wick, account, NULL, &error))
+                                leave_wick, account, nullptr, &error))
         cli_say("cannot show %s: %s", picture->path, error->message);
 }

@@ -7,7 +7,7 @@
 #include "views/svg/drawing.h"
 
 struct picture {
-    char *path; /* NULL until one is given */
+    char *path; /* nullptr until one is given */
     gboolean is_reversed, opens;
     struct drawing_options drawing; /* complete after picture_finish(), but for a default title */
 

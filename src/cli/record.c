@@ -3,7 +3,7 @@
 #include "cli/recorder.h"
 #include "views/text.h"
 
-#define PUSH_PERIOD (15 * SECOND)
+constexpr u64 PUSH_PERIOD = 15 * SECOND;
 
 struct request {
     char *output;
@@ -53,14 +53,14 @@ static int record(const struct target *target, const struct request *request, st
 {
     bool rotates = request->rotation != G_MAXDOUBLE;
     const char *path = request->output      ? request->output
-                       : pusher && !rotates ? NULL
+                       : pusher && !rotates ? nullptr
                                             : DEFAULT_RECORDING;
     struct period_options periods = {rotates ? (u64)(request->rotation * SECOND) : PUSH_PERIOD,
-                                     rotates ? path : NULL,
+                                     rotates ? path : nullptr,
                                      request->keep == G_MAXINT ? 0 : (u32)request->keep, pusher};
     auto_recorded recorded = record_target(
-        target, &(struct record_plan){rotates ? NULL : path,
-                                      .periods = rotates || pusher ? &periods : NULL});
+        target, &(struct record_plan){rotates ? nullptr : path,
+                                      .periods = rotates || pusher ? &periods : nullptr});
     if (recorded.is_written && !target->is_quiet && path && !g_str_equal(path, "-"))
         cli_say(rotates ? "wrote files like %s, each with its time in its name" : "wrote %s", path);
     /* Where there is no file, what was not pushed is lost. */
@@ -89,9 +89,9 @@ static int run(char **argv)
     };
     auto_target target;
     target_init(&target);
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
-    owned(pusher) pusher = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
+    owned(pusher) pusher = nullptr;
     if (!cli_parse(&record_command, argv, TABLES(options, target.options), &operands, &error) ||
         !target_finish(&target, &operands, &error) || !check_request(&request, &error) ||
         (request.push.url && !(pusher = pusher_new(&request.push, &error))))

@@ -16,7 +16,7 @@
 #include "views/summary.h"
 
 /* The pace of the chores: naming, the status line and, each few ticks, the file. */
-#define TICK (100 * MILLISECOND)
+constexpr u64 TICK = 100 * MILLISECOND;
 
 enum {
     TICKS_BEFORE_STATUS = 3,
@@ -99,7 +99,7 @@ static bool start(struct recorder *recorder, GError **error)
     struct profile *profile = recorder->result->profile;
     cli_raise_file_limit();
     struct pipeline_options unwinding = {
-        (u32)target->max_depth, target->only_frame_pointers, {target->debug_directories, NULL}};
+        (u32)target->max_depth, target->only_frame_pointers, {target->debug_directories, nullptr}};
     recorder->pipeline = pipeline_new(profile, &unwinding);
     recorder->late_names = late_names_new(target->debug_directories);
     g_autofree char *description = target_describe(target);
@@ -142,7 +142,7 @@ static void take_stock(struct recorder *recorder, bool is_thorough)
 
 static void flush_periods(struct recorder *recorder)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!periods_flush(recorder->periods, recorder->flushed, &error)) {
         give_up_writing(recorder, error);
         return;
@@ -173,7 +173,7 @@ static void shed(struct recorder *recorder)
 static void flush(struct recorder *recorder)
 {
     struct profile *profile = recorder->result->profile;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (recorder->writer &&
         !recording_flush(recorder->writer, profile, recorder->flushed, &error)) {
         g_prefix_error(&error, "%s: ", output_name(recorder->output));
@@ -201,7 +201,7 @@ static void do_chores(struct recorder *recorder, u64 tick, bool flushes)
     if (shows_status) {
         g_autofree char *headline = summary_headline(result->profile, result->quality);
         g_autofree char *line =
-            g_strconcat("wick: ", headline, recorder->sampler->is_on ? "" : ", paused", NULL);
+            g_strconcat("wick: ", headline, recorder->sampler->is_on ? "" : ", paused", nullptr);
         status_show(recorder->status, line);
     }
 }
@@ -311,7 +311,7 @@ static void *run_and_stop(void *context)
     ask_for_short_turns();
     run(recorder);
     sampler_stop(recorder->sampler);
-    return NULL;
+    return nullptr;
 }
 
 /* An engine's clock misses the teardown of processes, and the command's those not waited for. */
@@ -356,7 +356,7 @@ struct recorded record_target(const struct target *target, const struct record_p
                                 .period_options = plan->periods,
                                 .keeps_samples = view,
                                 .status = status_new()};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!prepare(&recorder, path, &error) || !start(&recorder, &error)) {
         if (error)
             cli_fail(error, result.status);
@@ -369,8 +369,8 @@ struct recorded record_target(const struct target *target, const struct record_p
     if (!view || !output_may_be_stdout(view))
         let_go_of(STDOUT_FILENO);
     int fd = recorder.output ? output_begin(recorder.output, &error) : -1;
-    recorder.writer = fd >= 0 ? recording_writer_new(fd) : NULL;
-    recorder.periods = plan->periods ? periods_new(result.profile, plan->periods) : NULL;
+    recorder.writer = fd >= 0 ? recording_writer_new(fd) : nullptr;
+    recorder.periods = plan->periods ? periods_new(result.profile, plan->periods) : nullptr;
     if (error)
         give_up_writing(&recorder, error);
     flush(&recorder);

@@ -6,7 +6,7 @@
 #include "sinks/periods.h"
 
 struct recorded {
-    /* NULL if nothing was recorded. The samples are there only for a view. */
+    /* nullptr if nothing was recorded. The samples are there only for a view. */
     struct profile *profile;
     struct quality *quality;
     bool is_written;
@@ -41,10 +41,10 @@ struct onlooker {
 void recorder_checkpoint(struct recorder *recorder);
 
 struct record_plan {
-    const char *path;                     /* or NULL */
-    const char *view;                     /* the file that the caller will draw, or NULL */
-    const struct onlooker *onlooker;      /* or NULL */
-    const struct period_options *periods; /* or NULL */
+    const char *path;                     /* or nullptr */
+    const char *view;                     /* the file that the caller will draw, or nullptr */
+    const struct onlooker *onlooker;      /* or nullptr */
+    const struct period_options *periods; /* or nullptr */
 };
 
 /* It prints its own errors. */

@@ -25,7 +25,7 @@ static void request_clear(struct request *request)
 static bool check_request(struct request *request, GError **error)
 {
     static const char *const groupings[] = {"function", "file",    "source-file",
-                                            "thread",   "process", NULL};
+                                            "thread",   "process", nullptr};
     int grouping = 0;
     if (!cli_choose("--by", request->by, groupings, &grouping, error))
         return false;
@@ -97,7 +97,7 @@ static int run(char **argv)
     __attribute__((cleanup(request_clear))) struct request request = {
         .options = report_options_for_stdout()};
     const GOptionEntry options[] = {
-        {"tree", 0, 0, G_OPTION_ARG_NONE, &request.as_tree, "Show an indented call tree", NULL},
+        {"tree", 0, 0, G_OPTION_ARG_NONE, &request.as_tree, "Show an indented call tree", nullptr},
         {"callers", 0, 0, G_OPTION_ARG_FILENAME, &request.callers, "Show who calls this function",
          "FUNC"},
         {"source", 0, 0, G_OPTION_ARG_FILENAME, &request.source,
@@ -109,8 +109,8 @@ static int run(char **argv)
         MIN_PERCENT_OPTION(&request.options.min_percent),
         G_OPTION_ENTRY_NULL,
     };
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     auto_input input;
     input_init(&input);
     if (!cli_parse(&report_command, argv, TABLES(options, INPUT_OPTIONS(input)), &operands,
@@ -118,9 +118,9 @@ static int run(char **argv)
         !check_request(&request, &error) || !input_finish(&input, &operands, &error))
         return cli_misused(&report_command, error);
 
-    input.favourite_event = request.assembly ? "hits" : NULL;
+    input.favourite_event = request.assembly ? "hits" : nullptr;
     owned(profile) profile = input_load(&input, &error);
-    owned(output) output = profile ? output_open_view("-", &error) : NULL;
+    owned(output) output = profile ? output_open_view("-", &error) : nullptr;
     return output && write_report(output_stream(output), profile, &input, &request, &error) &&
                    output_finish(output, &error)
                ? EXIT_SUCCESS

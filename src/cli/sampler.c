@@ -21,11 +21,11 @@ static void say_refusals(const struct sampler *sampler)
 
 static bool has_runtime(const char *path)
 {
-    struct object *object = path ? object_open_path(path) : NULL;
+    struct object *object = path ? object_open_path(path) : nullptr;
     owned(binary) binary =
-        object ? binary_new(object, &(struct debug_search){&(struct debug_options){0}, path,
+        object ? binary_new(object, &(struct debug_search){&(struct debug_options){}, path,
                                                            .root = AT_FDCWD})
-               : NULL;
+               : nullptr;
     return binary && binary->sources.runtime;
 }
 
@@ -51,18 +51,18 @@ struct sampler *sampler_new(const struct target *target, const struct selection 
     struct engine_options options = {
         selection,          target->trigger, (u32)target->frequency, (u64)target->period,
         target->keeps_idle, target->delay,   target->cross_checks};
-    const struct engine_kind *const only[] = {target->engine, NULL};
+    const struct engine_kind *const only[] = {target->engine, nullptr};
     for (const struct engine_kind *const *kind = target->engine ? only : engine_kinds;
          *kind && !sampler->engine; kind++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         if (*kind == &perf_engine && !target->engine && has_stacks_beyond_perf(target, selection))
-            sampler->engine = engine_new(&ptrace_engine, &options, pipeline, NULL);
+            sampler->engine = engine_new(&ptrace_engine, &options, pipeline, nullptr);
         if (!sampler->engine && !(sampler->engine = engine_new(*kind, &options, pipeline, &error)))
             g_ptr_array_add(sampler->refusals, g_strdup(error->message));
     }
     if (!sampler->engine) {
         say_refusals(sampler);
-        return NULL;
+        return nullptr;
     }
     locator_prepare_libc(pipeline_locator(pipeline));
     struct profile *profile = pipeline_profile(pipeline);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "profile/merge.h"
 
-#define NAMING_PATIENCE (20 * MILLISECOND)
+constexpr u64 NAMING_PATIENCE = 20 * MILLISECOND;
 
 enum {
     THREADS_KEPT = 1 << 12,

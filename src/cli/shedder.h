@@ -26,7 +26,7 @@ void shedder_prepare(struct shedder *shedder);
 /* Closes the files that no process has mapped for a while. */
 void shedder_close_files(struct shedder *shedder);
 
-/* For after a flush, once the samples are dropped. `writer` may be NULL. */
+/* For after a flush, once the samples are dropped. `writer` may be nullptr. */
 void shedder_drop_threads(struct shedder *shedder, struct recording_writer *writer);
 
 /* Likewise. `held` points to ids of stacks that the caller keeps, which get new ones. */

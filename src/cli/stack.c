@@ -8,7 +8,7 @@ static bool write_stacks(u32 pid, const struct pipeline_options *options, GError
     owned(profile) profile = profile_new();
     owned(pipeline) pipeline = pipeline_new(profile, options);
     locator_prepare_libc(pipeline_locator(pipeline));
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) refusal = nullptr;
     g_autoptr(GArray) threads = dump_threads(pid, pipeline, &refusal);
     if (!threads) {
         g_propagate_error(error, g_steal_pointer(&refusal));
@@ -34,12 +34,12 @@ static bool write_stacks(u32 pid, const struct pipeline_options *options, GError
 
 static int run(char **argv)
 {
-    g_auto(GStrv) directories = NULL;
+    g_auto(GStrv) directories = nullptr;
     int max_depth = DEFAULT_DEPTH;
     const GOptionEntry options[] = {MAX_DEPTH_OPTION(&max_depth), DEBUG_DIR_OPTION(&directories),
                                     G_OPTION_ENTRY_NULL};
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     u32 pid = 0;
     if (!cli_parse(&stack_command, argv, TABLES(options), &operands, &error) ||
         !cli_check_range("--max-depth", max_depth, DEPTH_MAX, &error))
@@ -49,8 +49,8 @@ static int run(char **argv)
     if (error || !cli_parse_pid(operands.words[0], &pid, &error))
         return cli_misused(&stack_command, error);
 
-    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
-    struct pipeline_options unwinding = {(u32)max_depth, false, {directories, NULL}};
+    __attribute__((cleanup(selection_clear))) struct selection selection = {};
+    struct pipeline_options unwinding = {(u32)max_depth, false, {directories, nullptr}};
     return selection_add_process(&selection, pid, &error) && write_stacks(pid, &unwinding, &error)
                ? EXIT_SUCCESS
                : cli_fail(error, STATUS_FAILURE);

@@ -8,14 +8,14 @@
 
 static void put_inert(FILE *out, const char *text)
 {
-    g_autofree char *inert = is_printable_ascii(text, strlen(text)) ? NULL : make_inert(text);
+    g_autofree char *inert = is_printable_ascii(text, strlen(text)) ? nullptr : make_inert(text);
     fputs(inert ? inert : text, out);
 }
 
 static bool describe(FILE *out, struct symbolizer *symbolizer, char *word, GArray *frames,
                      GError **error)
 {
-    char *end = NULL;
+    char *end = nullptr;
     errno = 0;
     u64 address = g_ascii_strtoull(g_strstrip(word), &end, 16);
     if (!*word)
@@ -50,7 +50,7 @@ static bool symbolize(const char *path, char **words, char **directories, GError
     struct object *object = object_open_path(path);
     if (!object)
         return fail(error, "%s is not an ELF file that can be read", path);
-    struct debug_options options = {directories, NULL};
+    struct debug_options options = {directories, nullptr};
     owned(binary) binary =
         binary_new(object, &(struct debug_search){&options, path, .root = AT_FDCWD});
     if (!binary)
@@ -66,10 +66,10 @@ static bool symbolize(const char *path, char **words, char **directories, GError
 
 static int run(char **argv)
 {
-    g_auto(GStrv) directories = NULL;
+    g_auto(GStrv) directories = nullptr;
     const GOptionEntry options[] = {DEBUG_DIR_OPTION(&directories), G_OPTION_ENTRY_NULL};
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     if (!cli_parse(&symbolize_command, argv, TABLES(options), &operands, &error) ||
         !(operands.words[0] || fail(&error, "a program or library is needed")))
         return cli_misused(&symbolize_command, error);

@@ -24,9 +24,9 @@ void target_init(struct target *target)
                 {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &target->cgroup,
                  "Sample what is in this cgroup or below it", "PATH"},
                 {"all-cpus", 'a', 0, G_OPTION_ARG_NONE, &target->is_machine,
-                 "Sample the whole machine", NULL},
+                 "Sample the whole machine", nullptr},
                 {"idle", 0, 0, G_OPTION_ARG_NONE, &target->keeps_idle, "With -a, keep idle time",
-                 NULL},
+                 nullptr},
                 {"duration", 'd', 0, G_OPTION_ARG_DOUBLE, &target->seconds, "Go on for this long",
                  "SECONDS"},
                 {"delay", 0, 0, G_OPTION_ARG_DOUBLE, &target->delay_seconds,
@@ -47,9 +47,9 @@ void target_init(struct target *target)
                  "USER"},
                 DEBUG_DIR_OPTION(&target->debug_directories),
                 {"quiet", 'q', 0, G_OPTION_ARG_NONE, &target->is_quiet,
-                 "Show no status line and no summary", NULL},
+                 "Show no status line and no summary", nullptr},
                 {"cross-check", 0, 0, G_OPTION_ARG_NONE, &target->cross_checks,
-                 "Repeat the kernel's walks in user space, and count the differences", NULL},
+                 "Repeat the kernel's walks in user space, and count the differences", nullptr},
             },
     };
 }
@@ -147,7 +147,7 @@ static bool check_optional(const char *option, int *value, int max, GError **err
 
 static bool choose_event(struct target *target, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, true);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, nullptr, true);
     for (const struct trigger *trigger = triggers; trigger->name; trigger++)
         g_ptr_array_add(names, (void *)trigger->name);
     int choice = 0;
@@ -169,11 +169,11 @@ bool target_finish(struct target *target, const struct operands *operands, GErro
         !choose_event(target, error) ||
         !cli_check_range("--max-depth", target->max_depth, DEPTH_MAX, error) ||
         !cli_choose("--engine", target->engine_name,
-                    (const char *[]){"auto", "bpf", "perf", "ptrace", NULL}, &engine, error) ||
-        !cli_choose("--unwind", target->unwind, (const char *[]){"auto", "fp", NULL}, &unwind,
+                    (const char *[]){"auto", "bpf", "perf", "ptrace", nullptr}, &engine, error) ||
+        !cli_choose("--unwind", target->unwind, (const char *[]){"auto", "fp", nullptr}, &unwind,
                     error))
         return false;
-    target->engine = engine ? engine_kinds[engine - 1] : NULL;
+    target->engine = engine ? engine_kinds[engine - 1] : nullptr;
     target->only_frame_pointers = unwind;
     if (target->trigger->type != TRIGGER_OF_GHC)
         return true;
@@ -199,11 +199,11 @@ char *target_describe(const struct target *target)
     if (target->is_machine)
         return g_strdup("the whole machine");
     if (target->cgroup)
-        return g_strconcat("cgroup ", target->cgroup, NULL);
-    GString *text = g_string_new(NULL);
+        return g_strconcat("cgroup ", target->cgroup, nullptr);
+    GString *text = g_string_new(nullptr);
     for (guint i = 0; target->pids && i < target->pids->len; i++) {
         u32 pid = g_array_index(target->pids, u32, i);
-        struct task_status status = {0};
+        struct task_status status = {};
         tasks_read_status(pid, pid, &status);
         g_string_append_printf(text, "%s%u (%s)", i ? ", " : "process ", pid, status.name.text);
     }

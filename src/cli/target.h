@@ -11,11 +11,10 @@ enum {
     DEPTH_MAX = 131072, /* such a sample takes an eighth of the smallest ring */
 };
 
-#define MAX_DEPTH_OPTION(variable)                                          \
-    {                                                                       \
-        "max-depth", 0, 0, G_OPTION_ARG_INT, variable,                      \
-            "Keep this many of a stack's innermost frames (4096)", "FRAMES" \
-    }
+#define MAX_DEPTH_OPTION(variable)                                                      \
+    {"max-depth",      0,        0,                                                     \
+     G_OPTION_ARG_INT, variable, "Keep this many of a stack's innermost frames (4096)", \
+     "FRAMES"}
 
 struct target {
     /* As they were given. */
@@ -28,7 +27,7 @@ struct target {
 
     /* What target_finish() makes of them. */
     GArray *pids;
-    const struct engine_kind *engine; /* NULL for the best that works */
+    const struct engine_kind *engine; /* nullptr for the best that works */
     const struct trigger *trigger;
     u64 duration, delay;
     bool only_frame_pointers;

@@ -78,7 +78,7 @@ static bool save(const struct watch *watch, GError **error)
 {
     owned(output) output = output_open(watch->path, OUTPUT_RECORDING, error);
     int fd = output ? output_begin(output, error) : -1;
-    return fd >= 0 && (copy(watch->recording, &(off_t){0}, fd) ||
+    return fd >= 0 && (copy(watch->recording, &(off_t){}, fd) ||
                        fail_errno(error, "cannot write %s", watch->path));
 }
 
@@ -94,9 +94,9 @@ static bool take_keys(void *context, struct recorder *recorder)
     enum wish wish = WISH_NOTHING;
     while ((wish = top_listen(watch->top)) == WISH_SAVE) {
         recorder_checkpoint(recorder);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autofree char *message =
-            save(watch, &error) ? g_strconcat("saved ", watch->path, NULL) : NULL;
+            save(watch, &error) ? g_strconcat("saved ", watch->path, nullptr) : nullptr;
         top_say(watch->top, message ? message : error->message);
     }
     return wish != WISH_QUIT;
@@ -126,7 +126,7 @@ static int keep_watch(struct watch *watch, struct target *target)
     give_streams_back(watch);
     copy(watch->spool, &shown, STDOUT_FILENO);
 
-    const struct calltree *tree = recorded.profile ? top_last_tree(watch->top) : NULL;
+    const struct calltree *tree = recorded.profile ? top_last_tree(watch->top) : nullptr;
     struct report_options options = report_options_for_stdout();
     options.height = CLOSING_ROWS;
     if (tree && tree->nodes->total && !target->is_quiet)
@@ -143,7 +143,7 @@ static bool check_options(double window, const char *output, GError **error)
 
 static int run(char **argv)
 {
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     double window = DEFAULT_WINDOW;
     const GOptionEntry options[] = {
         {"window", 0, 0, G_OPTION_ARG_DOUBLE, &window,
@@ -156,8 +156,8 @@ static int run(char **argv)
     target_init(&target);
     auto_filters filters;
     filters_init(&filters);
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     if (!cli_parse(&top_command, argv,
                    TABLES(options, FILTER_OPTIONS_BUT_EVENT(filters), target.options), &operands,
                    &error) ||

@@ -26,7 +26,7 @@ static bool parse_duration(const char *text, u64 *duration, GError **error)
         const char *name;
         double nanoseconds;
     } units[] = {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"", 1e9}};
-    char *unit = NULL;
+    char *unit = nullptr;
     double number = g_ascii_strtod(text, &unit);
     for (size_t i = 0; unit > text && number >= 0 && number < 1e9 && i < G_N_ELEMENTS(units); i++) {
         if (g_str_equal(unit, units[i].name)) {
@@ -56,7 +56,7 @@ static bool take_descriptions(struct arguments *arguments, struct target *target
     }
     g_autofree char *number = g_strdup_printf("%u", pid);
     if (pid)
-        target->pid_lists = g_strdupv((char *[]){number, NULL});
+        target->pid_lists = g_strdupv((char *[]){number, nullptr});
     return true;
 }
 
@@ -77,7 +77,7 @@ static bool check_arguments(struct arguments *arguments, struct target *target,
                fail(error, "--file goes with -l, in place of a target");
     if (!target_is_given(target, operands))
         return fail(error, "say what to trace: a command after '--', or -p PID");
-    return target_finish(target, &(struct operands){(char *[]){NULL}, operands->after_dashes},
+    return target_finish(target, &(struct operands){(char *[]){nullptr}, operands->after_dashes},
                          error);
 }
 
@@ -86,7 +86,7 @@ static bool add_files(struct plan *plan, const struct arguments *arguments,
 {
     if (arguments->file)
         return files_add_path(plan, arguments->file, true, error);
-    __attribute__((cleanup(selection_clear))) struct selection selection = {0};
+    __attribute__((cleanup(selection_clear))) struct selection selection = {};
     if (!target_select(target, &selection, error))
         return false;
     for (guint i = 0; selection.pids && i < selection.pids->len && !*error; i++)
@@ -114,13 +114,13 @@ static int trace(const struct arguments *arguments, const struct target *target)
                  (request->recording && streams);
     owned(plan) plan = plan_new(&(struct plan_options){
         arguments->descriptions,
-        {target->debug_directories, NULL},
+        {target->debug_directories, nullptr},
         .only_counts = !streams && !request->has_stats && !arguments->lists,
         .pairs_calls = pairs && !arguments->lists,
         .watches_unwinding = streams && !arguments->lists,
         .needs_registers = arguments->lists || request->has_arguments || request->has_stacks,
         .reads_signatures = request->has_arguments});
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if ((!arguments->lists && !access_check_bpf(&error)) ||
         !add_files(plan, arguments, target, &error) ||
         (arguments->lists && !list(plan, arguments, &error)))
@@ -135,21 +135,21 @@ static int run(char **argv)
     struct trace_request *request = &arguments.request;
     const GOptionEntry options[] = {
         {"list", 'l', 0, G_OPTION_ARG_NONE, &arguments.lists,
-         "List the probes that match, and attach nothing", NULL},
+         "List the probes that match, and attach nothing", nullptr},
         {"file", 0, 0, G_OPTION_ARG_FILENAME, &arguments.file,
          "With -l, look in this file in place of a target", "BINARY"},
         {"addresses", 0, 0, G_OPTION_ARG_NONE, &arguments.has_addresses,
-         "With -l, add the addresses of the instructions that get probed", NULL},
+         "With -l, add the addresses of the instructions that get probed", nullptr},
         {"count", 0, 0, G_OPTION_ARG_NONE, &request->counts,
-         "At the end, print how often each probe fired", NULL},
+         "At the end, print how often each probe fired", nullptr},
         {"flow", 0, 0, G_OPTION_ARG_NONE, &request->is_flow,
-         "Print calls indented by depth, with their durations", NULL},
+         "Print calls indented by depth, with their durations", nullptr},
         {"stats", 0, 0, G_OPTION_ARG_NONE, &request->has_stats,
-         "At the end, print each function's times and a histogram", NULL},
+         "At the end, print each function's times and a histogram", nullptr},
         {"args", 0, 0, G_OPTION_ARG_NONE, &request->has_arguments,
-         "Print arguments and return values", NULL},
+         "Print arguments and return values", nullptr},
         {"stack", 0, 0, G_OPTION_ARG_NONE, &request->has_stacks,
-         "Print the whole stack at each hit", NULL},
+         "Print the whole stack at each hit", nullptr},
         {"min-duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments.min_duration,
          "Keep only calls that take this long, as in 2ms", "TIME"},
         {"log", 0, 0, G_OPTION_ARG_FILENAME, &request->log,
@@ -161,9 +161,9 @@ static int run(char **argv)
     auto_target target;
     target_init(&target);
     target_keep_options(&target, (const char *[]){"pid", "duration", "delay", "max-depth", "user",
-                                                  "debug-dir", "quiet", NULL});
-    auto_operands operands = {0};
-    g_autoptr(GError) error = NULL;
+                                                  "debug-dir", "quiet", nullptr});
+    auto_operands operands = {};
+    g_autoptr(GError) error = nullptr;
     if (!cli_parse(&trace_command, argv, TABLES(options, target.options), &operands, &error) ||
         !check_arguments(&arguments, &target, &operands, &error))
         return cli_misused(&trace_command, error);

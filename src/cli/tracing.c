@@ -14,9 +14,9 @@
 #include "views/text.h"
 
 #define ROUND_MS 20
-#define FLUSH_INTERVAL (800 * MILLISECOND)
+constexpr u64 FLUSH_INTERVAL = 800 * MILLISECOND;
 /* After this long, a description that has matched nothing is worth a word. */
-#define DOUBT_AFTER SECOND
+constexpr u64 DOUBT_AFTER = SECOND;
 
 struct tracing {
     const struct target *target;
@@ -100,7 +100,7 @@ static bool load(struct tracing *tracing, GError **error)
                                       .has_arguments = request->has_arguments,
                                       .has_stacks = request->has_stacks};
     struct pipeline_options unwinding = {
-        (u32)target->max_depth, false, {target->debug_directories, NULL}};
+        (u32)target->max_depth, false, {target->debug_directories, nullptr}};
     tracing->pairing = pairing_new(tracing->plan, take_event, tracing);
     return (tracing->kernel =
                 probe_kernel_new(settings, tracing->plan->sites->len, take_hit, tracing, error)) &&
@@ -171,7 +171,7 @@ static void handle_events(struct tracing *tracing)
 
 static void voice_doubt(struct tracing *tracing)
 {
-    g_autoptr(GError) doubt = NULL;
+    g_autoptr(GError) doubt = nullptr;
     tracing->has_doubted = true;
     if (!plan_check_matches(tracing->plan, true, true, &doubt))
         cli_say("so far, %s", doubt->message);
@@ -245,7 +245,7 @@ static void *run(void *context)
         cli_say("the trace has ended with the command, though %u of its descendants still run",
                 others);
     g_clear_pointer(&tracing->traced, traced_free);
-    return NULL;
+    return nullptr;
 }
 
 /*

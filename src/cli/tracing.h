@@ -7,7 +7,7 @@
 struct trace_request {
     gboolean counts, is_flow, has_stats, has_arguments, has_stacks;
     u64 min_duration;
-    char *log, *recording; /* paths, or NULL */
+    char *log, *recording; /* paths, or nullptr */
 };
 
 /* Whether each hit is printed. */

@@ -27,7 +27,7 @@ static bool is_in_first_user_namespace(void)
 
 struct access access_read(void)
 {
-    struct rlimit memlock = {0};
+    struct rlimit memlock = {};
     getrlimit(RLIMIT_MEMLOCK, &memlock);
     return (struct access){
         .paranoid = (int)procfs_sysctl("kernel/perf_event_paranoid", SYSCTL_ABSENT),
@@ -58,11 +58,11 @@ bool access_fail_to_find(GError **error, u32 pid)
     return fail(error, "there is no process %u", pid);
 }
 
-/* Why the kernel's ptrace access check fails, which it makes for /proc and perf too; or NULL. */
+/* Why the kernel's ptrace access check fails, which it makes for /proc and perf too; or nullptr. */
 static const char *find_obstacle(u32 pid)
 {
     if (own_capabilities() >> CAP_SYS_PTRACE & 1)
-        return NULL;
+        return nullptr;
     g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
     struct stat status;
     if (tasks_read_field(pid, "Uid:", 10, getuid()) != getuid())
@@ -73,7 +73,7 @@ static const char *find_obstacle(u32 pid)
         return "is setuid, or has made itself undumpable";
     if (tasks_read_field(pid, "CapPrm:", 16, 0) & ~own_capabilities())
         return "has capabilities that wick lacks";
-    return NULL;
+    return nullptr;
 }
 
 static bool fail_for_obstacle(GError **error, u32 pid, const char *obstacle)
@@ -141,7 +141,7 @@ bool access_check_bpf(GError **error)
 {
     struct access access = access_read();
     /* The kernel itself answers a command that does not exist with EINVAL. */
-    if (access.has_seccomp_filter && syscall(SYS_bpf, -1, NULL, 0) < 0 && errno != EINVAL)
+    if (access.has_seccomp_filter && syscall(SYS_bpf, -1, nullptr, 0) < 0 && errno != EINVAL)
         return fail_for_filter(error, "bpf", "BPF");
     if (access_has(&access, CAP_SYS_ADMIN) ||
         (access_has(&access, CAP_BPF) && access_has_perfmon(&access)))
@@ -194,7 +194,7 @@ static bool fail_for_privilege(GError **error, const struct access *access,
                     access->paranoid, needs[needed],
                     way_to_gain(access->paranoid > 2 ? "SYS_ADMIN" : "PERFMON"), needed);
     }
-    const char *obstacle = pid > 0 ? find_obstacle((u32)pid) : NULL;
+    const char *obstacle = pid > 0 ? find_obstacle((u32)pid) : nullptr;
     if (obstacle)
         return fail_for_obstacle(error, (u32)pid, obstacle);
     return access->has_seccomp_filter ? fail_for_filter(error, "perf_event_open", "PERFMON")

@@ -13,11 +13,11 @@ struct account *account_find(const char *user, GError **error)
 {
     const struct passwd *entry = getpwnam(user);
     guint64 number = 0;
-    if (!entry && g_ascii_string_to_unsigned(user, 10, 0, G_MAXUINT32, &number, NULL))
+    if (!entry && g_ascii_string_to_unsigned(user, 10, 0, G_MAXUINT32, &number, nullptr))
         entry = getpwuid((uid_t)number);
     if (!entry) {
         fail(error, "there is no user %s", user);
-        return NULL;
+        return nullptr;
     }
     struct account *account = g_new(struct account, 1);
     *account = (struct account){entry->pw_uid, entry->pw_gid, g_strdup(entry->pw_name),

@@ -15,8 +15,8 @@ enum {
 };
 
 /* Sleepers come by the hundred, and one check does for those that are seen together. */
-#define SLEEPERS_TRUST (200 * 1000ULL)
-#define QUICK_READING (200 * 1000ULL)
+constexpr u64 SLEEPERS_TRUST = 200 * 1000ULL;
+constexpr u64 QUICK_READING = 200 * 1000ULL;
 
 struct capture {
     struct pipeline *pipeline;
@@ -49,14 +49,14 @@ static const struct stack_piece *fetch(void *context, u64 address)
     size_t size = process_read_memory(capture->tid, start, capture->bytes, WINDOW);
     if (size)
         capture->window = (struct stack_piece){start, {capture->bytes, size}};
-    return size ? &capture->window : NULL;
+    return size ? &capture->window : nullptr;
 }
 
 static struct snapshot begin(struct capture *capture, u32 tid, u64 trust)
 {
     capture->trust = trust;
     capture->tid = tid;
-    capture->window = (struct stack_piece){0};
+    capture->window = (struct stack_piece){};
     return (struct snapshot){.stack = {&capture->window, 1, fetch, capture}};
 }
 
@@ -142,12 +142,12 @@ enum glimpse capture_sleeper(struct capture *capture, u32 pid, u32 tid, struct s
     snapshot.is_32_bit = sp && sp <= G_MAXUINT32 && tasks_read_status(pid, tid, &status) &&
                          status.first_sp <= G_MAXUINT32;
     struct process *process = processes_get(capture->processes, pid);
-    const struct walk *walk = sp ? walk_checked(capture, process, &snapshot) : NULL;
+    const struct walk *walk = sp ? walk_checked(capture, process, &snapshot) : nullptr;
     if (!tasks_read_times(pid, tid, &after) || after.turns != before.turns)
         return GLIMPSE_AWAKE;
-    *sleeper = (struct sleeper){time, pipeline_stack(capture->pipeline, process, time, walk, NULL),
-                                walk ? walk->cut : CUT_NONE, strtol(text, NULL, 10),
-                                snapshot.registers.value[REG_10]};
+    *sleeper = (struct sleeper){
+        time, pipeline_stack(capture->pipeline, process, time, walk, nullptr),
+        walk ? walk->cut : CUT_NONE, strtol(text, nullptr, 10), snapshot.registers.value[REG_10]};
     return GLIMPSE_TAKEN;
 }
 
@@ -167,7 +167,7 @@ bool capture_image(u32 pid, u32 tid, const struct user_regs_struct *registers,
                    struct stack_image *image)
 {
     /* glibc puts a thread's TLS just above its stack. */
-    struct task_status status = {0};
+    struct task_status status = {};
     u64 top = pid == tid && tasks_read_status(pid, tid, &status) ? status.first_sp + PAGE
                                                                  : registers->fs_base;
     u64 start = registers->rsp - RED_ZONE, size = top - start;
@@ -198,9 +198,9 @@ u32 capture_stopped(struct capture *capture, u32 pid, u32 tid,
     if (image) {
         capture->window.address = image->address;
         capture->window.bytes.data = g_bytes_get_data(image->bytes, &capture->window.bytes.size);
-        snapshot.stack.fetch = NULL;
+        snapshot.stack.fetch = nullptr;
     }
     struct process *process = processes_get(capture->processes, pid);
     const struct walk *walk = walk_checked(capture, process, &snapshot);
-    return pipeline_stack(capture->pipeline, process, clock_now(), walk, NULL);
+    return pipeline_stack(capture->pipeline, process, clock_now(), walk, nullptr);
 }

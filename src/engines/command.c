@@ -55,14 +55,14 @@ static int take_over_signals(void)
 {
     sigset_t signals;
     sigfillset(&signals);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
     signal(SIGCHLD, SIG_DFL);
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 static bool fork_child(struct command *command, GError **error)
 {
-    owned(account) account = NULL;
+    owned(account) account = nullptr;
     if (command->options.user && !(account = account_find(command->options.user, error)))
         return false;
     int ends[2];
@@ -93,14 +93,14 @@ struct command *command_prepare(const struct command_options *options, GError **
     *command = (struct command){.options = *options, .gate = -1, .signals = -1};
     return fork_child(command, error) && listen_for_signals(command, error)
                ? g_steal_pointer(&command)
-               : NULL;
+               : nullptr;
 }
 
 void command_free(struct command *command)
 {
     if (command->gate >= 0 && command->pid > 0) {
         kill(command->pid, SIGKILL);
-        waitpid(command->pid, NULL, 0);
+        waitpid(command->pid, nullptr, 0);
     }
     g_clear_pointer(&command->witness, witness_free);
     fd_clear(&command->gate);
@@ -116,7 +116,7 @@ pid_t command_pid(const struct command *command)
 bool command_start(struct command *command, int *status, GError **error)
 {
     const struct command_options *options = &command->options;
-    struct failure failure = {0};
+    struct failure failure = {};
     if (send(command->gate, "", 1, MSG_NOSIGNAL) != 1)
         return fail(error, "interrupted before %s started", options->argv[0]);
     if (recv(command->gate, &failure, sizeof failure, MSG_WAITALL) != sizeof failure) {
@@ -152,7 +152,7 @@ static bool is_job_control_stop(int signal)
 static enum command_event check_child(struct command *command)
 {
     /* A stop for the ptrace engine is that engine's to see to. */
-    siginfo_t next = {0};
+    siginfo_t next = {};
     waitid(P_PID, (id_t)command->pid, &next, WEXITED | WSTOPPED | WNOHANG | WNOWAIT);
     int status = 0;
     struct rusage usage;
@@ -207,8 +207,8 @@ void command_stop_too(struct command *command)
     sigaddset(&stop, command->stop_signal);
     witness_wake_me(command->witness);
     raise(command->stop_signal);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+    pthread_sigmask(SIG_BLOCK, &stop, nullptr);
 }
 
 void command_stop_with(struct command *command, int signal)

@@ -9,7 +9,7 @@
 
 struct command_options {
     char **argv;
-    const char *user; /* to run as, or NULL */
+    const char *user; /* to run as, or nullptr */
     bool sends_stdout_to_stderr;
 };
 

@@ -2,7 +2,8 @@
 
 #include "process/procfs.h"
 
-const struct engine_kind *const engine_kinds[] = {&bpf_engine, &perf_engine, &ptrace_engine, NULL};
+const struct engine_kind *const engine_kinds[] = {&bpf_engine, &perf_engine, &ptrace_engine,
+                                                  nullptr};
 
 struct engine *engine_new(const struct engine_kind *kind, const struct engine_options *options,
                           struct pipeline *pipeline, GError **error)
@@ -24,7 +25,7 @@ void engine_free(struct engine *engine)
 bool engine_skips_as_idle(const struct engine *engine, const struct kernel_stack *kernel)
 {
     static const char *const interrupts[] = {"asm_sysvec_", "asm_common_interrupt", "__do_softirq",
-                                             "handle_softirqs", NULL};
+                                             "handle_softirqs", nullptr};
     return !engine->options.keeps_idle &&
            !pipeline_passes_through(engine->pipeline, kernel, interrupts);
 }

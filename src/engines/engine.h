@@ -47,11 +47,12 @@ struct engine_kind {
     void (*drain)(struct engine *engine);
     /* It can take a system call for each thread. */
     struct engine_counts (*counts)(struct engine *engine);
-    /* Adds a pointer to each id of a stack that it keeps between calls. NULL if it keeps none. */
+    /* Adds a pointer to each id of a stack that it keeps between calls. nullptr if it keeps none.
+     */
     void (*list_stacks)(struct engine *engine, GPtrArray *ids);
 };
 
-/* From the best to the one that asks for least. The list ends in NULL. */
+/* From the best to the one that asks for least. The list ends in nullptr. */
 extern const struct engine_kind *const engine_kinds[];
 extern const struct engine_kind bpf_engine, perf_engine, ptrace_engine;
 

@@ -111,7 +111,7 @@ static bool cover_new_threads(struct opening *opening, GError **error)
         for (guint j = 0; j < threads->len; j++) {
             u32 tid = g_array_index(threads, u32, j);
             if (g_hash_table_add(opening->covered, GUINT_TO_POINTER(tid)) &&
-                !cover(opening, (int)tid, is_needed ? error : NULL) && is_needed)
+                !cover(opening, (int)tid, is_needed ? error : nullptr) && is_needed)
                 return false;
         }
     }
@@ -120,7 +120,7 @@ static bool cover_new_threads(struct opening *opening, GError **error)
 
 static bool cover_processes(struct opening *opening, GError **error)
 {
-    g_autoptr(GHashTable) covered = opening->covered = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) covered = opening->covered = g_hash_table_new(nullptr, nullptr);
     for (guint round = 0; round < ROUNDS_MAX; round++) {
         guint known = g_hash_table_size(covered);
         if (!cover_new_threads(opening, error))
@@ -156,7 +156,7 @@ struct event_set *event_set_open(const struct selection *selection,
     set->shelf = shelf_new();
     for (guint i = 0; i < rings_count(rings); i++)
         shelf_share(set->shelf, rings_owner(rings, i));
-    set->tags = g_hash_table_new(NULL, NULL);
+    set->tags = g_hash_table_new(nullptr, nullptr);
     set->reporters = g_array_new(false, true, sizeof(u64));
     intern_init(&set->slots, sizeof(u64));
     for (u32 kind = 0; kind < kind_count; kind++)
@@ -164,7 +164,7 @@ struct event_set *event_set_open(const struct selection *selection,
     set->connected = set->switched_on | 1;
     g_autoptr(GArray) cpus = online_cpus(error);
     struct opening opening = {set, selection, kinds, kind_count, cpus};
-    return cpus && cover_selection(&opening, error) ? g_steal_pointer(&set) : NULL;
+    return cpus && cover_selection(&opening, error) ? g_steal_pointer(&set) : nullptr;
 }
 
 void event_set_free(struct event_set *set)

@@ -17,10 +17,10 @@ int perf_event_open(struct perf_event_attr *attributes, pid_t pid, int cpu, unsi
 /* The list looks like "0-3,5". */
 GArray *online_cpus(GError **error)
 {
-    g_autofree char *list = NULL;
-    if (!g_file_get_contents("/sys/devices/system/cpu/online", &list, NULL, NULL)) {
+    g_autofree char *list = nullptr;
+    if (!g_file_get_contents("/sys/devices/system/cpu/online", &list, nullptr, nullptr)) {
         fail(error, "wick needs /sys to be mounted: cannot list the CPUs");
-        return NULL;
+        return nullptr;
     }
     GArray *cpus = g_array_new(false, false, sizeof(int));
     for (char *at = list; g_ascii_isdigit(*at); at += *at == ',') {

@@ -44,7 +44,7 @@ static bool add_ring(struct rings *rings, int cpu, bool *is_too_large, GError **
     if (epoll_ctl(rings->epoll, EPOLL_CTL_ADD, owner, &(struct epoll_event){.events = EPOLLIN}) !=
         0)
         return fail_errno(error, "cannot watch a perf ring");
-    void *memory = mmap(NULL, (size_t)getpagesize() + rings->size, PROT_READ | PROT_WRITE,
+    void *memory = mmap(nullptr, (size_t)getpagesize() + rings->size, PROT_READ | PROT_WRITE,
                         MAP_SHARED, owner, 0);
     *is_too_large = memory == MAP_FAILED;
     if (*is_too_large)
@@ -58,7 +58,7 @@ struct rings *rings_new(struct span sizes, GError **error)
 {
     g_autoptr(GArray) cpus = online_cpus(error);
     if (!cpus)
-        return NULL;
+        return nullptr;
     owned(rings) rings = g_new(struct rings, 1);
     rings->epoll = epoll_create1(EPOLL_CLOEXEC);
     rings->size = 1ULL << (g_bit_storage(MAX(sizes.start, sizes.end)) - 1);
@@ -66,12 +66,12 @@ struct rings *rings_new(struct span sizes, GError **error)
     g_array_set_clear_func(rings->all, (GDestroyNotify)ring_clear);
     while (rings->all->len < cpus->len) {
         bool is_too_large = false;
-        g_autoptr(GError) failure = NULL;
+        g_autoptr(GError) failure = nullptr;
         if (add_ring(rings, g_array_index(cpus, int, rings->all->len), &is_too_large, &failure))
             continue;
         if (!is_too_large || (rings->size /= 2) < sizes.start) {
             g_propagate_error(error, g_steal_pointer(&failure));
-            return NULL;
+            return nullptr;
         }
         g_array_set_size(rings->all, 0);
     }

@@ -56,8 +56,8 @@ static char *below_cgroup_mount(const char *path)
     g_autoptr(FILE) mounts = setmntent("/proc/self/mounts", "re");
     for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
         if (g_str_equal(mount->mnt_type, "cgroup2"))
-            return g_build_filename(mount->mnt_dir, path, NULL);
-    return NULL;
+            return g_build_filename(mount->mnt_dir, path, nullptr);
+    return nullptr;
 }
 
 bool selection_set_cgroup(struct selection *selection, const char *path, GError **error)
@@ -75,11 +75,11 @@ bool selection_set_cgroup(struct selection *selection, const char *path, GError 
 
 static void list_cgroup(const char *folder, GArray *pids)
 {
-    g_autofree char *members = g_build_filename(folder, "cgroup.procs", NULL);
+    g_autofree char *members = g_build_filename(folder, "cgroup.procs", nullptr);
     tasks_read_ids(members, pids);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *below = g_build_filename(folder, name, NULL);
+        g_autofree char *below = g_build_filename(folder, name, nullptr);
         if (g_file_test(below, G_FILE_TEST_IS_DIR))
             list_cgroup(below, pids);
     }
@@ -87,7 +87,7 @@ static void list_cgroup(const char *folder, GArray *pids)
 
 static void list_families(const GArray *roots, GArray *pids)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     g_hash_table_add(seen, GINT_TO_POINTER(getpid()));
     g_autoptr(GArray) pending = g_array_copy((GArray *)roots);
     for (guint i = 0; i < pending->len; i++) {
@@ -121,11 +121,11 @@ GArray *selection_list(const struct selection *selection)
 u64 selection_cpu_time(const struct selection *selection)
 {
     const char *cgroup = selection->cgroup;
-    g_autofree char *path = cgroup ? g_build_filename(cgroup, "cpu.stat", NULL) : NULL;
+    g_autofree char *path = cgroup ? g_build_filename(cgroup, "cpu.stat", nullptr) : nullptr;
     g_autoptr(FILE) file = fopen(cgroup ? path : "/proc/stat", "re");
-    char line[256], *at = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    char line[256], *at = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : nullptr;
     if (!at || cgroup)
-        return at ? strtoull(at, NULL, 10) * 1000 : 0;
+        return at ? strtoull(at, nullptr, 10) * 1000 : 0;
 
     static const bool is_busy[] = {true, true, true, false, false, true, true};
     u64 ticks = 0;

@@ -8,7 +8,7 @@ struct item {
 };
 
 struct errand {
-    shelf_visitor *visit; /* NULL tells the keeper to end */
+    shelf_visitor *visit; /* nullptr tells the keeper to end */
     void *context;
 };
 
@@ -33,9 +33,8 @@ static void visit_items(const GArray *items, const struct errand *errand)
                       g_array_index(items, struct item, i).tag);
 }
 
-static void close_item(void *context, int fd, u32 tag)
+static void close_item(void *, int fd, u32)
 {
-    (void)context, (void)tag;
     close(fd);
 }
 
@@ -72,13 +71,13 @@ static void *keep(void *context)
     }
     /* A join can return before the kernel has closed a thread's descriptors. */
     visit_items(keeper->items, &(struct errand){close_item});
-    return NULL;
+    return nullptr;
 }
 
 static void keeper_free(void *pointer)
 {
     struct keeper *keeper = pointer;
-    struct errand end = {0};
+    struct errand end = {};
     g_async_queue_push(keeper->errands, &end);
     g_thread_join(keeper->thread);
     g_async_queue_unref(keeper->errands);
@@ -89,7 +88,7 @@ static void keeper_free(void *pointer)
 
 struct shelf *shelf_new(void)
 {
-    struct rlimit limit = {0};
+    struct rlimit limit = {};
     getrlimit(RLIMIT_NOFILE, &limit);
     struct shelf *shelf = g_new(struct shelf, 1);
     /* The rest of the table is for another shelf, and for the files that are sampled. */
@@ -121,7 +120,7 @@ void shelf_add(struct shelf *shelf, int fd, u32 tag)
     if (g_array_append_val(shelf->items, item)->len < shelf->batch_size)
         return;
     struct keeper *keeper = g_new(struct keeper, 1);
-    *keeper = (struct keeper){shelf->items, shelf->shared, NULL, g_async_queue_new(),
+    *keeper = (struct keeper){shelf->items, shelf->shared, nullptr, g_async_queue_new(),
                               g_async_queue_new()};
     keeper->thread = g_thread_new("wick-shelf", keep, keeper);
     g_async_queue_pop(keeper->replies);

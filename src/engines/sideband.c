@@ -60,7 +60,7 @@ struct sideband *sideband_open(const struct selection *selection, size_t ring_si
     sideband->processes = processes_new();
     if (!(sideband->rings = rings_new((struct span){SMALLEST_RING, ring_size}, error)) ||
         !(sideband->events = open_events(sideband, error)))
-        return NULL;
+        return nullptr;
     if (selection_is_wide(selection))
         sideband->first_cpu_time = selection_cpu_time(selection);
     if (selection->kind != SELECT_COMMAND) {
@@ -89,7 +89,7 @@ struct processes *sideband_processes(struct sideband *sideband)
 static bool take_record(void *context, struct bytes record)
 {
     struct sideband *sideband = context;
-    auto_change change = {0};
+    auto_change change = {};
     memcpy(&sideband->last_record_time, record.data + record.size - sizeof(u64), sizeof(u64));
     if (perf_record_parse_change(record, sideband->last_record_time, &change))
         processes_queue(sideband->processes, &change);
@@ -164,6 +164,6 @@ bool sideband_wait(const struct sideband *sideband, int samples_fd, int fd, u64 
 {
     struct pollfd fds[] = {{fd, POLLIN}, {samples_fd, POLLIN}, {rings_fd(sideband->rings), POLLIN}};
     struct timespec limit = timespec_of(timeout);
-    ppoll(fds, G_N_ELEMENTS(fds), &limit, NULL);
+    ppoll(fds, G_N_ELEMENTS(fds), &limit, nullptr);
     return fds[0].revents;
 }

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "engines/capture.h"
 
-#define LONG_SPELL (500 * MILLISECOND)
+constexpr u64 LONG_SPELL = 500 * MILLISECOND;
 /* The most that one round of looking at sleepers may hold up the samples. */
-#define LOOKING_MAX (20 * MILLISECOND)
+constexpr u64 LOOKING_MAX = 20 * MILLISECOND;
 
 enum {
     /* No other sample can stand for a longer stretch than this that had none. */
@@ -44,8 +44,8 @@ struct timesheet *timesheet_new(struct pipeline *pipeline, struct sideband *side
                                 capture_new(pipeline, sideband_processes(sideband)),
                                 period,
                                 counts_running,
-                                g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                g_hash_table_new(NULL, NULL)};
+                                g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
+                                g_hash_table_new(nullptr, nullptr)};
     return sheet;
 }
 
@@ -185,7 +185,7 @@ void timesheet_close(struct timesheet *sheet, u64 time)
     g_hash_table_foreach_remove(sheet->accounts, drop_if_gone, sheet);
     GHashTableIter accounts;
     g_hash_table_iter_init(&accounts, sheet->accounts);
-    for (void *account; g_hash_table_iter_next(&accounts, NULL, &account);)
+    for (void *account; g_hash_table_iter_next(&accounts, nullptr, &account);)
         wind_up(sheet, account, time);
     g_hash_table_remove_all(sheet->accounts);
     sheet->is_interrupted = false;
@@ -268,7 +268,7 @@ void timesheet_settle(struct timesheet *sheet, u64 time)
     g_hash_table_iter_init(&each, sheet->unseen);
     u64 deadline = clock_now() + LOOKING_MAX;
     for (struct account *account;
-         g_hash_table_iter_next(&each, (void **)&account, NULL) && clock_now() < deadline;)
+         g_hash_table_iter_next(&each, (void **)&account, nullptr) && clock_now() < deadline;)
         if (account->seen.time || look_at(sheet, account))
             g_hash_table_iter_remove(&each);
 
@@ -277,7 +277,7 @@ void timesheet_settle(struct timesheet *sheet, u64 time)
     sheet->next_settling = time + LONG_SPELL;
     g_hash_table_foreach_remove(sheet->accounts, drop_if_gone, sheet);
     g_hash_table_iter_init(&each, sheet->accounts);
-    for (struct account *account; g_hash_table_iter_next(&each, NULL, (void **)&account);)
+    for (struct account *account; g_hash_table_iter_next(&each, nullptr, (void **)&account);)
         if (account->seen.time && account->seen.time <= time &&
             account->since + LONG_SPELL / 2 < time)
             advance(sheet, account, time);
@@ -292,7 +292,7 @@ void timesheet_list_stacks(struct timesheet *sheet, GPtrArray *ids)
 {
     GHashTableIter each;
     g_hash_table_iter_init(&each, sheet->accounts);
-    for (struct account *account; g_hash_table_iter_next(&each, NULL, (void **)&account);) {
+    for (struct account *account; g_hash_table_iter_next(&each, nullptr, (void **)&account);) {
         g_ptr_array_add(ids, &account->seen.stack);
         for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
             g_ptr_array_add(ids, &account->last_stack[activity]);

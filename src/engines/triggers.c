@@ -2,18 +2,12 @@
 
 #include "base/clock.h"
 
-#define TIME(name, running, waiting)                                                       \
-    {                                                                                      \
-        name, "nanoseconds", running, waiting, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK \
-    }
-#define SOFTWARE(name, config)                                               \
-    {                                                                        \
-        name, name, false, false, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config \
-    }
-#define HARDWARE(name, config)                                               \
-    {                                                                        \
-        name, name, false, false, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config \
-    }
+#define TIME(name, running, waiting) \
+    {name, "nanoseconds", running, waiting, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK}
+#define SOFTWARE(name, config) \
+    {name, name, false, false, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##config}
+#define HARDWARE(name, config) \
+    {name, name, false, false, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##config}
 
 const struct trigger triggers[] = {
     TIME("cpu", true, false),
@@ -35,7 +29,7 @@ const struct trigger triggers[] = {
     HARDWARE("stalled-cycles-backend", STALLED_CYCLES_BACKEND),
     {"ghc-alloc", "bytes", .type = TRIGGER_OF_GHC, GHC_ALLOCATION},
     {"ghc-blackhole", "blocks", .type = TRIGGER_OF_GHC, GHC_BLOCKING},
-    {0},
+    {},
 };
 
 struct perf_event_attr trigger_attributes(const struct trigger *trigger, u32 frequency, u64 period)

@@ -22,9 +22,10 @@ static bool take_over_signals(struct vigil *vigil, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(taken); i++)
         sigaddset(&signals, taken[i]);
     struct sigaction on_hangup;
-    if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN) /* by nohup */
+    if (sigaction(SIGHUP, nullptr, &on_hangup) == 0 &&
+        on_hangup.sa_handler != SIG_IGN) /* by nohup */
         sigaddset(&signals, SIGHUP);
-    sigprocmask(SIG_BLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, nullptr);
     signal(SIGCHLD, SIG_DFL);
 
     vigil->signals = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -35,11 +36,11 @@ struct vigil *vigil_new(struct selection *selection, const struct command_option
                         struct command **command, GError **error)
 {
     owned(vigil) vigil = g_new(struct vigil, 1);
-    *vigil = (struct vigil){selection, NULL, -1, clock_now()};
+    *vigil = (struct vigil){selection, nullptr, -1, clock_now()};
     if (!launch->argv)
-        return take_over_signals(vigil, error) ? g_steal_pointer(&vigil) : NULL;
+        return take_over_signals(vigil, error) ? g_steal_pointer(&vigil) : nullptr;
     if (!(*command = vigil->command = command_prepare(launch, error)))
-        return NULL;
+        return nullptr;
     if (selection->kind == SELECT_COMMAND)
         selection_set_command(selection, (u32)command_pid(*command));
     return g_steal_pointer(&vigil);

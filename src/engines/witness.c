@@ -11,7 +11,7 @@
 /*
  * Signals that come together merge, and not alike in both processes: one sighting covers a burst.
  */
-#define BURST (50 * MILLISECOND)
+constexpr u64 BURST = 50 * MILLISECOND;
 
 enum {
     WAKE_REQUEST = 0, /* any other request is the number of a signal */
@@ -40,7 +40,7 @@ static bool is_stopped(const char *path)
     if (read(fd, text, sizeof text - 1) <= 0 || !strcasestr(text, "\nState:\tT"))
         return false;
     const char *pending = strstr(text, "\nShdPnd:");
-    return !pending || !(strtoull(pending + strlen("\nShdPnd:"), NULL, 16) >> (SIGCONT - 1) & 1);
+    return !pending || !(strtoull(pending + strlen("\nShdPnd:"), nullptr, 16) >> (SIGCONT - 1) & 1);
 }
 
 /* Returns whether it woke wick. Any request shows that wick is awake. */
@@ -55,7 +55,7 @@ static bool watch(int socket, const struct status_paths *paths)
 
 static void serve(int socket, const void *paths)
 {
-    u64 last_seen[NSIG] = {0};
+    u64 last_seen[NSIG] = {};
     for (u8 signal; read(socket, &signal, 1) == 1;) {
         if (signal == WAKE_REQUEST) {
             if (watch(socket, paths))
@@ -65,7 +65,7 @@ static void serve(int socket, const void *paths)
         sigset_t wanted;
         sigemptyset(&wanted);
         sigaddset(&wanted, signal);
-        if (sigtimedwait(&wanted, NULL, &(struct timespec){0}) > 0)
+        if (sigtimedwait(&wanted, nullptr, &(struct timespec){}) > 0)
             last_seen[signal] = clock_now();
         struct answer answer = {signal, clock_now() - last_seen[signal] < BURST};
         send(socket, &answer, sizeof answer, MSG_NOSIGNAL);
@@ -80,7 +80,7 @@ struct witness *witness_new(pid_t command, GError **error)
     g_autofree struct witness *witness = g_new(struct witness, 1);
     return helper_start(&witness->helper, "signal-witness", serve, &paths, error)
                ? g_steal_pointer(&witness)
-               : NULL;
+               : nullptr;
 }
 
 void witness_free(struct witness *witness)

@@ -21,25 +21,25 @@ struct reader {
 static bool is_count(const char *text, u64 *count)
 {
     guint64 number = 0;
-    bool is_number = g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &number, NULL);
+    bool is_number = g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &number, nullptr);
     *count = number;
     return is_number;
 }
 
-/* Where "]: COUNT" starts, or NULL. */
+/* Where "]: COUNT" starts, or nullptr. */
 static char *find_closing(const char *text, u64 *count)
 {
     char *closing = g_strrstr(text, "]: ");
-    return closing && is_count(closing + 3, count) ? closing : NULL;
+    return closing && is_count(closing + 3, count) ? closing : nullptr;
 }
 
 static char *find_opening(const char *text)
 {
     if (*text != '@')
-        return NULL;
+        return nullptr;
     char *after_name =
         (char *)text + 1 + strspn(text + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
-    return *after_name == '[' ? after_name : NULL;
+    return *after_name == '[' ? after_name : nullptr;
 }
 
 bool aggregations_recognise(char **first_lines)
@@ -60,7 +60,7 @@ bool aggregations_recognise(char **first_lines)
 /* "MODULE`FUNCTION+0x1f" or "FUNCTION+31", perhaps after an address and before "(MODULE)". */
 static u32 parse_frame(struct profile *profile, char *text)
 {
-    char *module = g_str_has_suffix(text, ")") ? g_strrstr(text, " (/") : NULL;
+    char *module = g_str_has_suffix(text, ")") ? g_strrstr(text, " (/") : nullptr;
     if (module) {
         text[strlen(text) - 1] = *module = '\0';
         module += 2;
@@ -69,8 +69,8 @@ static u32 parse_frame(struct profile *profile, char *text)
     text += digits > 5 && text[digits] == ' ' ? digits + 1 : 0;
     foreign_cut_offset(text);
     const char *tick = strchr(text, '`');
-    g_autoptr(GString) name = g_string_new(NULL);
-    g_autofree char *prefix = tick ? g_strndup(text, (size_t)(tick - text)) : NULL;
+    g_autoptr(GString) name = g_string_new(nullptr);
+    g_autofree char *prefix = tick ? g_strndup(text, (size_t)(tick - text)) : nullptr;
     foreign_demangle(tick ? tick + 1 : text, name);
     g_string_prepend_len(name, text, tick ? tick + 1 - text : 0);
     return foreign_add_location(
@@ -174,9 +174,9 @@ struct profile *aggregations_read(struct text_lines *lines, GError **error)
     owned(spellings) spellings = spellings_new(profile, parse_frame);
     struct reader reader = {profile, lines, spellings, frames, keys};
     for (struct text_line line; text_lines_next(lines, &line);) {
-        reader.is_bpftrace |= find_opening(line.text) != NULL;
+        reader.is_bpftrace |= find_opening(line.text) != nullptr;
         if (!(reader.is_bpftrace ? read_bpftrace : read_dtrace)(&reader, line, error))
-            return NULL;
+            return nullptr;
     }
     if (reader.is_bpftrace)
         profile->facts.engine = profile_add_string(profile, "bpftrace");

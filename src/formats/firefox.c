@@ -174,8 +174,8 @@ static void put_samples(struct tables *tables, const struct track *track)
 static void put_thread(FILE *out, const struct calltree *tree, const struct track *track,
                        guint index)
 {
-    g_autoptr(GHashTable) stack_of_node = g_hash_table_new(NULL, NULL),
-                          frame_of_name = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) stack_of_node = g_hash_table_new(nullptr, nullptr),
+                          frame_of_name = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     struct tables tables = {out, tree, stack_of_node, frame_of_name, .names = names};
     for (int i = 0; i < COLUMN_COUNT; i++)

@@ -4,6 +4,8 @@
  */
 #include "formats/folded.h"
 
+#include <stdckdint.h>
+
 #include "formats/foreign.h"
 
 enum {
@@ -36,7 +38,7 @@ static bool split_count(const char *text, size_t *length, struct count *count)
     size_t start = *length;
     while (start && !g_ascii_isspace(text[start - 1]))
         start--;
-    *count = (struct count){0};
+    *count = (struct count){};
     const char *at = text + start, *end = text + *length;
     for (; at < end && g_ascii_isdigit(*at); at++)
         count->whole =
@@ -117,13 +119,13 @@ static bool weigh(struct reader *reader, struct count count, u64 *weight, GError
     bool overflows = false;
     if (count.millionths && profile->weight_scale == 1) {
         profile->weight_scale = FRACTION_SCALE;
-        overflows = __builtin_mul_overflow(reader->total, FRACTION_SCALE, &reader->total);
+        overflows = ckd_mul(&reader->total, reader->total, FRACTION_SCALE);
         for (guint i = 0; i < profile->samples->len; i++)
             g_array_index(profile->samples, struct sample, i).weight *= FRACTION_SCALE;
     }
-    overflows |= __builtin_mul_overflow(count.whole, profile->weight_scale, weight) ||
-                 __builtin_add_overflow(*weight, count.millionths, weight) ||
-                 __builtin_add_overflow(reader->total, *weight, &reader->total);
+    overflows |= ckd_mul(weight, count.whole, profile->weight_scale) ||
+                 ckd_add(weight, *weight, count.millionths) ||
+                 ckd_add(&reader->total, reader->total, *weight);
     return (!overflows && reader->total <= G_MAXINT64) ||
            fail(error, "the counts add up to more than %llu", G_MAXINT64 / profile->weight_scale);
 }
@@ -156,7 +158,7 @@ static bool add_sample(struct reader *reader, u32 stack, u32 event, struct count
 
 static bool read_line(struct reader *reader, struct text_line line, GError **error)
 {
-    struct count count, before = {0};
+    struct count count, before = {};
     if (is_comment(line.text))
         return true;
     if (!split_count(line.text, &line.length, &count) ||
@@ -177,9 +179,9 @@ bool folded_recognise(char **first_lines)
 {
     bool has_separator = false;
     for (char **line = first_lines; *line; line++) {
-        if (!is_comment(*line) && !split_count(*line, &(size_t){strlen(*line)}, &(struct count){0}))
+        if (!is_comment(*line) && !split_count(*line, &(size_t){strlen(*line)}, &(struct count){}))
             return false;
-        has_separator |= strchr(*line, ';') != NULL;
+        has_separator |= strchr(*line, ';') != nullptr;
     }
     return has_separator;
 }
@@ -187,7 +189,7 @@ bool folded_recognise(char **first_lines)
 /* The first may be the end of a name, if it is on one line alone or is all that tells two apart. */
 static bool has_two_columns(char **lines)
 {
-    g_autoptr(GHashTable) stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) stacks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (struct count count, before; *lines; lines++) {
         size_t length = strlen(*lines);
         if (!is_comment(*lines) &&
@@ -203,9 +205,9 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
     owned(profile) profile = foreign_profile_new("folded stacks");
     profile->is_aggregate = true;
     g_autoptr(GArray) levels =
-        g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){0}, 1);
+        g_array_append_vals(g_array_new(false, false, sizeof(struct level)), &(struct level){}, 1);
     g_autoptr(GArray) sums = g_array_new(false, true, sizeof(u32));
-    g_autoptr(GString) last = g_string_new(NULL);
+    g_autoptr(GString) last = g_string_new(nullptr);
     owned(spellings) spellings = spellings_new(profile, parse_frame);
     struct reader reader = {profile,
                             lines,
@@ -219,7 +221,7 @@ struct profile *folded_read(struct text_lines *lines, char **first_lines, GError
         profile_add_named_event(profile, "before", "samples");
     for (struct text_line line; text_lines_next(lines, &line);)
         if (!read_line(&reader, line, error))
-            return NULL;
+            return nullptr;
     if (reader.has_lost_order)
         profile_add_note(profile, "after a million lines, those of one stack were added up, which "
                                   "matters only to --flamechart");

@@ -9,7 +9,7 @@ static void write_line(FILE *out, const GString *stack, const struct calltree *t
 
 void folded_write(FILE *out, const struct calltree *tree)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     g_autofree size_t *length_at = g_new0(size_t, tree->max_depth + 1);
     if (tree->nodes->self)
         write_line(out, g_string_assign(line, "[no frames]"), tree, tree->nodes);

@@ -13,7 +13,7 @@ u32 foreign_add_marker(struct profile *profile, const char *name);
 struct foreign_frame {
     const char *name;
     enum module_kind kind;
-    const char *module; /* may be NULL */
+    const char *module; /* may be nullptr */
     u64 address;        /* or 0 */
 };
 

@@ -34,7 +34,7 @@ static const char *name_wrong_kind(struct bytes head)
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (starts_with(head, kinds[i][0]))
             return kinds[i][1];
-    return NULL;
+    return nullptr;
 }
 
 /*
@@ -68,34 +68,35 @@ static struct profile *import_text(struct source *source, GError **error)
 {
     owned(text_lines) lines = text_lines_new(source);
     g_auto(GStrv) first_lines = text_lines_peek(lines, error);
-    owned(profile) profile = first_lines ? read_text(lines, first_lines, error) : NULL;
-    return profile && text_lines_report(lines, profile, error) ? g_steal_pointer(&profile) : NULL;
+    owned(profile) profile = first_lines ? read_text(lines, first_lines, error) : nullptr;
+    return profile && text_lines_report(lines, profile, error) ? g_steal_pointer(&profile)
+                                                               : nullptr;
 }
 
 struct profile *import_any(int fd, const struct debug_options *debug, GError **error)
 {
     owned(source) source = source_new(fd, error);
     if (!source)
-        return NULL;
+        return nullptr;
     struct bytes head = source_head(source);
     if (name_wrong_kind(head)) {
         fail(error,
              "this is %s: wick reads its own recordings, perf.data, pprof, and stacks as text",
              name_wrong_kind(head));
-        return NULL;
+        return nullptr;
     }
     if (head.data[0] == RECORDING_FIRST_BYTE) {
         g_autoptr(GByteArray) all = source_read_all(source, error);
         return all ? recording_read((struct bytes){all->data, all->len}, source_budget(source),
                                     error)
-                   : NULL;
+                   : nullptr;
     }
     struct profile *profile = starts_with(head, PERF_DATA_MAGIC)
                                   ? perf_data_read(source, debug, error)
                               : may_be_pprof(head) ? pprof_read(source, error)
                                                    : import_text(source, error);
     if (!profile)
-        return NULL;
+        return nullptr;
     profile->is_imported = profile->facts.is_finished = true;
     if (source_is_cut(source))
         profile_add_note(

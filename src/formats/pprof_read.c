@@ -67,7 +67,7 @@ static u32 add_location(const struct reader *reader, const Pprof__Location *loca
 
 static u32 add_thread(const struct reader *reader, const Pprof__Sample *sample)
 {
-    struct thread thread = {0};
+    struct thread thread = {};
     for (size_t i = 0; i < sample->n_labels; i++) {
         const Pprof__Label *label = sample->labels[i];
         const char *key = text(reader, label->key);
@@ -156,9 +156,9 @@ static struct profile *convert(const Pprof__Profile *message, GError **error)
     profile->is_aggregate = true;
     profile->facts.start_time = message->start_time;
     profile->facts.duration = message->duration;
-    g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL),
-                          functions = g_hash_table_new(NULL, NULL),
-                          locations = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) mappings = g_hash_table_new(nullptr, nullptr),
+                          functions = g_hash_table_new(nullptr, nullptr),
+                          locations = g_hash_table_new(nullptr, nullptr);
     g_autofree u32 *strings = g_new0(u32, message->n_strings);
     struct reader reader = {message, profile, mappings, functions, locations, strings};
     for (size_t i = 0; i < message->n_mappings; i++)
@@ -170,7 +170,7 @@ static struct profile *convert(const Pprof__Profile *message, GError **error)
     for (size_t i = 0; i < message->n_locations; i++)
         g_hash_table_insert(locations, GSIZE_TO_POINTER(message->locations[i]->id),
                             GUINT_TO_POINTER(add_location(&reader, message->locations[i])));
-    return add_samples(&reader, error) ? g_steal_pointer(&profile) : NULL;
+    return add_samples(&reader, error) ? g_steal_pointer(&profile) : nullptr;
 }
 
 /* Two bytes of a message can stand for a hundred in memory. */
@@ -187,10 +187,10 @@ static void *allocate(void *context, size_t size)
         allowance->unchecked = 0;
         source_check(allowance->source, &allowance->error);
     }
-    return allowance->error ? NULL : malloc(size);
+    return allowance->error ? nullptr : malloc(size);
 }
 
-static void release(G_GNUC_UNUSED void *context, void *memory)
+static void release(void *, void *memory)
 {
     free(memory);
 }
@@ -199,12 +199,13 @@ struct profile *pprof_read(struct source *source, GError **error)
 {
     g_autoptr(GByteArray) bytes = source_read_all(source, error);
     if (!bytes)
-        return NULL;
+        return nullptr;
     struct allowance allowance = {source};
     ProtobufCAllocator allocator = {allocate, release, &allowance};
-    Pprof__Profile *message =
-        source_is_cut(source) ? NULL : pprof__profile__unpack(&allocator, bytes->len, bytes->data);
-    struct profile *profile = NULL;
+    Pprof__Profile *message = source_is_cut(source)
+                                  ? nullptr
+                                  : pprof__profile__unpack(&allocator, bytes->len, bytes->data);
+    struct profile *profile = nullptr;
     if (allowance.error)
         g_propagate_error(error, allowance.error);
     else if (message && message->n_sample_types && message->n_strings)

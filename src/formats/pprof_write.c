@@ -134,14 +134,14 @@ static void add_sample(struct writer *writer, const struct sample *sum, size_t v
     for (u32 stack = sum->stack; stack; stack = profile_stack(profile, stack)->caller)
         sample.n_locations++;
     uint64_t *location = sample.locations =
-        keep(writer, NULL, sample.n_locations * sizeof *location);
+        keep(writer, nullptr, sample.n_locations * sizeof *location);
     for (u32 stack = sum->stack; stack; stack = profile_stack(profile, stack)->caller)
         *location++ = add_location(writer, profile_stack(profile, stack)->location);
     int64_t values[] = {(int64_t)sum->count, (int64_t)sum->weight};
     sample.n_values = value_count;
     sample.values = keep(writer, values + 2 - value_count, value_count * sizeof *values);
     const struct thread *thread = profile_thread(profile, sum->thread);
-    sample.labels = keep(writer, NULL, 4 * sizeof(void *));
+    sample.labels = keep(writer, nullptr, 4 * sizeof(void *));
     add_label(writer, &sample, "thread", thread->name, 0);
     add_label(writer, &sample, "process", thread->process_name, 0);
     add_label(writer, &sample, "pid", 0, thread->pid);
@@ -185,12 +185,12 @@ static GBytes *pack(struct writer *writer, Pprof__Profile *message, size_t *plai
     message->n_functions = writer->functions->len;
     message->functions = (void *)writer->functions->pdata;
     message->n_strings = writer->strings.count;
-    message->strings = keep(writer, NULL, message->n_strings * sizeof *message->strings);
+    message->strings = keep(writer, nullptr, message->n_strings * sizeof *message->strings);
     for (u32 i = 0; i < message->n_strings; i++)
         message->strings[i] = (ProtobufCBinaryData){strlen(intern_string(&writer->strings, i)),
                                                     (u8 *)intern_string(&writer->strings, i)};
     *plain_size = pprof__profile__get_packed_size(message);
-    u8 *plain = keep(writer, NULL, *plain_size);
+    u8 *plain = keep(writer, nullptr, *plain_size);
     pprof__profile__pack(message, plain);
     struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(COMPRESSION_LEVEL);
     size_t room = libdeflate_gzip_compress_bound(compressor, *plain_size);

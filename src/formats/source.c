@@ -98,11 +98,11 @@ struct source *source_new(int fd, GError **error)
     }
     source->unread_head = cursor_over(source_head(source));
     if (!source_check(source, error))
-        return NULL;
+        return nullptr;
     if (source->head_size)
         return g_steal_pointer(&source);
     fail(error, source->is_cut ? "its compressed data is damaged or cut off" : "the file is empty");
-    return NULL;
+    return nullptr;
 }
 
 void source_free(struct source *source)
@@ -158,7 +158,7 @@ GByteArray *source_read_all(struct source *source, GError **error)
         if (!source_check(source, error) ||
             (bytes->len >> 30 >= SIZE_MAX_GIB &&
              !fail(error, "it is over %d GiB, which is the limit", SIZE_MAX_GIB)))
-            return NULL;
+            return nullptr;
     }
     return g_steal_pointer(&bytes);
 }

@@ -12,7 +12,7 @@ enum {
 
 struct text_lines {
     struct source *source;
-    GIConv from_utf16; /* or NULL */
+    GIConv from_utf16; /* or nullptr */
     GString *raw;      /* the UTF-16 that is not yet converted */
     GString *text;
     size_t next;     /* where the next line starts in it */
@@ -26,7 +26,7 @@ struct text_lines {
 
 struct text_lines *text_lines_new(struct source *source)
 {
-    struct text_lines lines = {source, NULL, g_string_new(NULL), g_string_new(NULL)};
+    struct text_lines lines = {source, nullptr, g_string_new(nullptr), g_string_new(nullptr)};
     return g_memdup2(&lines, sizeof lines);
 }
 
@@ -94,7 +94,7 @@ static bool read_block(struct text_lines *lines, GError **error)
 GStrv text_lines_peek(struct text_lines *lines, GError **error)
 {
     if (!read_block(lines, error))
-        return NULL;
+        return nullptr;
     const char *start =
         lines->text->str + (g_str_has_prefix(lines->text->str, MARK) ? strlen(MARK) : 0);
     GStrv first = g_strsplit(start, "\n", PEEKED);
@@ -109,7 +109,7 @@ GStrv text_lines_peek(struct text_lines *lines, GError **error)
 bool text_lines_next(struct text_lines *lines, struct text_line *line)
 {
     GString *text = lines->text;
-    char *end = NULL;
+    char *end = nullptr;
     while (!(end = memchr(text->str + lines->searched, '\n', text->len - lines->searched)) &&
            !lines->has_ended)
         if (!read_block(lines, &lines->failure))

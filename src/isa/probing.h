@@ -5,7 +5,7 @@
 #include "isa/jump.h"
 
 struct probe_traits {
-    const char *hazard; /* why a uprobe here would fail or do harm; NULL if it is safe */
+    const char *hazard; /* why a uprobe here would fail or do harm; nullptr if it is safe */
     bool is_emulated;   /* by the kernel. It single-steps any other, at many times the cost */
     bool is_marker;     /* it only marks a target of indirect branches */
     bool may_fault;

@@ -5,7 +5,7 @@
 void text_init(struct text *text, struct text_source source)
 {
     text->source = source;
-    text->window = (struct span){0};
+    text->window = (struct span){};
 }
 
 static void fetch(struct text *text, u64 start)
@@ -33,7 +33,7 @@ struct bytes text_bytes_before(struct text *text, u64 address, size_t size)
         if (bytes.size == size)
             return bytes;
     }
-    return (struct bytes){0};
+    return (struct bytes){};
 }
 
 bool text_decode(struct text *text, u64 address, struct instruction *instruction)

@@ -206,6 +206,6 @@ void instruction_spell(struct bytes code, u64 address, char *text, size_t size)
     if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands)) ||
         ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
                                                     decoded.operand_count_visible, text, size,
-                                                    address, NULL)))
+                                                    address, nullptr)))
         snprintf(text, size, "(bad)");
 }

@@ -83,10 +83,10 @@ struct stg_run idiom_find_stg_run(struct bytes code, u64 address)
         JUMP_AT = SAVES_AT + sizeof saves - 3,
         SIZE = 90,
     };
-    const u8 *found = code.size ? memmem(code.data, code.size, saves, sizeof saves - 1) : NULL;
+    const u8 *found = code.size ? memmem(code.data, code.size, saves, sizeof saves - 1) : nullptr;
     if (!found || found - code.data < SAVES_AT ||
         memcmp(found - SAVES_AT, head, sizeof head - 1) != 0)
-        return (struct stg_run){0};
+        return (struct stg_run){};
     u16 reserved;
     memcpy(&reserved, found - sizeof(s32), sizeof reserved);
     u64 start = address + (u64)(found - code.data) - SAVES_AT;

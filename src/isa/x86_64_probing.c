@@ -43,7 +43,7 @@ static const char *hazard_of(const ZydisDecodedInstruction *decoded)
         (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
         return "a probe would fire for each repetition";
     return looks_like_branch(decoded) ? "the kernel would take this vector instruction for a branch"
-                                      : NULL;
+                                      : nullptr;
 }
 
 static bool is_conditional(const ZydisDecodedInstruction *decoded)

@@ -36,7 +36,7 @@ static void add(struct candidates *candidates, const char *directory, const char
     if (directory && name)
         g_ptr_array_add(candidates->paths, g_path_is_absolute(name)
                                                ? g_strdup(name)
-                                               : g_build_filename(directory, name, NULL));
+                                               : g_build_filename(directory, name, nullptr));
 }
 
 static void add_in_debug_directories(struct candidates *candidates, const char *name)
@@ -55,7 +55,7 @@ static void add_by_build_id(struct candidates *candidates, const char *id)
         return;
     g_autofree char *name = g_strdup_printf(".build-id/%.2s/%s.debug", id, id + 2);
     add_in_debug_directories(candidates, name);
-    add(candidates, ".", fetched ? g_hash_table_lookup(fetched, id) : NULL);
+    add(candidates, ".", fetched ? g_hash_table_lookup(fetched, id) : nullptr);
 }
 
 static bool open_next(struct candidates *candidates, struct debug_file *file)
@@ -67,7 +67,7 @@ static bool open_next(struct candidates *candidates, struct debug_file *file)
         int root = candidates->search->root;
         if (is_in_own_root || root != AT_FDCWD)
             file->object = object_open(path_open_regular(is_in_own_root ? AT_FDCWD : root, path));
-        file->path = file->object ? g_strdup(path) : NULL;
+        file->path = file->object ? g_strdup(path) : nullptr;
     }
     return file->object;
 }
@@ -118,8 +118,8 @@ static u32 add_by_link(struct candidates *candidates)
         return 0;
 
     g_autofree char *directory = g_path_get_dirname(search->path);
-    g_autofree char *hidden = g_build_filename(directory, ".debug", NULL);
-    g_autofree char *mirrored = g_build_filename(directory, name, NULL);
+    g_autofree char *hidden = g_build_filename(directory, ".debug", nullptr);
+    g_autofree char *mirrored = g_build_filename(directory, name, nullptr);
     add(candidates, directory, name);
     add(candidates, hidden, name);
     add_in_debug_directories(candidates, mirrored);
@@ -134,14 +134,14 @@ struct debug_file debugfile_find(const struct debug_search *search, GPtrArray *n
     u32 checksum = add_by_link(&candidates);
     /* A folder that the user names may simply hold the file as it was before it was stripped. */
     g_autofree char *name = g_path_get_basename(search->path),
-                    *suffixed = g_strconcat(name, ".debug", NULL);
+                    *suffixed = g_strconcat(name, ".debug", nullptr);
     if (*search->build_id) {
         add_in_debug_directories(&candidates, suffixed);
         add_in_debug_directories(&candidates, name);
     }
 
-    g_autofree char *note = NULL;
-    struct debug_file file = {0};
+    g_autofree char *note = nullptr;
+    struct debug_file file = {};
     while (open_next(&candidates, &file)) {
         if (!object_has_dwarf(file.object) && !object_has_symbols(file.object))
             continue;
@@ -164,13 +164,13 @@ struct object *debugfile_unpack_mini(const struct object *object)
     };
     g_autoptr(Elf) elf = object_begin_elf(object);
     struct cursor packed = read_link(elf, ".gnu_debugdata");
-    g_autofree u8 *image = cursor_left(&packed) ? g_try_malloc(UNPACKED_MAX) : NULL;
+    g_autofree u8 *image = cursor_left(&packed) ? g_try_malloc(UNPACKED_MAX) : nullptr;
     uint64_t memory_limit = UNPACKED_MAX;
     size_t used = 0, size = 0;
     if (!image ||
-        lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed.at, &used, cursor_left(&packed),
+        lzma_stream_buffer_decode(&memory_limit, 0, nullptr, packed.at, &used, cursor_left(&packed),
                                   image, &size, UNPACKED_MAX) != LZMA_OK)
-        return NULL;
+        return nullptr;
     return object_open_image((struct bytes){image, size});
 }
 
@@ -179,7 +179,7 @@ char *debugfile_shared_id(const struct object *file)
     g_autoptr(Elf) elf = object_begin_elf(file);
     struct cursor link = read_link(elf, ".gnu_debugaltlink");
     cursor_string(&link);
-    return cursor_left(&link) ? build_id_format(cursor_bytes(&link, cursor_left(&link))) : NULL;
+    return cursor_left(&link) ? build_id_format(cursor_bytes(&link, cursor_left(&link))) : nullptr;
 }
 
 struct object *debugfile_find_shared(const struct debug_search *search,
@@ -187,14 +187,14 @@ struct object *debugfile_find_shared(const struct debug_search *search,
 {
     g_autofree char *id = debugfile_shared_id(file->object);
     if (!id)
-        return NULL;
+        return nullptr;
     g_autoptr(Elf) elf = object_begin_elf(file->object);
     struct cursor link = read_link(elf, ".gnu_debugaltlink");
     const char *name = cursor_string(&link);
     /*
      * The build-id path of a debug file is often a link, and the name counts from where that leads.
      */
-    g_autofree char *resolved = realpath(file->path, NULL);
+    g_autofree char *resolved = realpath(file->path, nullptr);
     g_autofree char *directory = g_path_get_dirname(resolved ? resolved : file->path);
     g_autofree char *base = g_path_get_basename(name);
 
@@ -205,7 +205,7 @@ struct object *debugfile_find_shared(const struct debug_search *search,
                                               ? name + strlen(SYSTEM_DIRECTORY)
                                               : base);
     add(&candidates, directory, base);
-    struct debug_file shared = {0};
+    struct debug_file shared = {};
     while (open_next(&candidates, &shared) && !g_str_equal(object_build_id(shared.object), id))
         continue;
     g_free(shared.path);
@@ -224,7 +224,7 @@ bool debugfile_find_split(const struct debug_search *search, const char *directo
     add_in_debug_directories(&candidates, name);
     add_in_debug_directories(&candidates, base);
 
-    struct debug_file file = {0};
+    struct debug_file file = {};
     bool is_found = false;
     while (!is_found && open_next(&candidates, &file))
         is_found = accept(g_steal_pointer(&file.object), context);

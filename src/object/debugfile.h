@@ -5,8 +5,8 @@
 
 /* Where the user has said to look. */
 struct debug_options {
-    char **directories;  /* before /usr/lib/debug; may be NULL */
-    GHashTable *fetched; /* from build id to the path of a download; may be NULL */
+    char **directories;  /* before /usr/lib/debug; may be nullptr */
+    GHashTable *fetched; /* from build id to the path of a download; may be nullptr */
 };
 
 /* One file that debug data is sought for. */
@@ -14,7 +14,7 @@ struct debug_search {
     const struct debug_options *options;
     const char *path; /* as its process saw it */
     const char *build_id;
-    const struct object *object; /* NULL if it is gone */
+    const struct object *object; /* nullptr if it is gone */
     int root;                    /* the process's root, tried before wick's own; or AT_FDCWD */
 };
 
@@ -32,11 +32,12 @@ void debug_file_clear(struct debug_file *file);
  */
 struct debug_file debugfile_find(const struct debug_search *search, GPtrArray *notes);
 
-/* The symbols in .gnu_debugdata, or NULL. */
+/* The symbols in .gnu_debugdata, or nullptr. */
 struct object *debugfile_unpack_mini(const struct object *object);
 
 /*
- * What dwz has moved out of `file`: its build id as a new string or NULL, and the file that has it.
+ * What dwz has moved out of `file`: its build id as a new string or nullptr, and the file that has
+ * it.
  */
 char *debugfile_shared_id(const struct object *file);
 struct object *debugfile_find_shared(const struct debug_search *search,
@@ -47,6 +48,6 @@ bool debugfile_find_split(const struct debug_search *search, const char *directo
                           const char *name, bool (*accept)(struct object *object, void *context),
                           void *context);
 
-/* `object` may be NULL. */
+/* `object` may be nullptr. */
 bool object_has_dwarf(const struct object *object);
 bool object_has_symbols(const struct object *object);

@@ -20,10 +20,10 @@ struct request {
 };
 
 struct library {
-    __typeof__(debuginfod_begin) *begin;
-    __typeof__(debuginfod_end) *end;
-    __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
-    __typeof__(debuginfod_set_progressfn) *set_progressfn;
+    typeof(debuginfod_begin) *begin;
+    typeof(debuginfod_end) *end;
+    typeof(debuginfod_find_debuginfo) *find_debuginfo;
+    typeof(debuginfod_set_progressfn) *set_progressfn;
 };
 
 struct fetcher {
@@ -43,7 +43,7 @@ struct fetcher {
 };
 
 /* The library's callback has no argument that could carry this without more of its functions. */
-static _Thread_local struct fetcher *current;
+static thread_local struct fetcher *current;
 
 static bool load_library(struct fetcher *fetcher)
 {
@@ -65,11 +65,10 @@ static bool has_waited_too_long(const struct fetcher *fetcher)
 }
 
 /* Anything but 0 ends the download. */
-static int note_progress(debuginfod_client *client, long done, long total)
+static int note_progress(debuginfod_client *, long done, long total)
 {
-    (void)client;
     struct fetcher *fetcher = current;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     /* Until a size is known, the library passes a count of its own waits. */
     if (total > 0 && (u64)done != fetcher->progress.done) {
         fetcher->last_progress = clock_now();
@@ -86,9 +85,9 @@ static const char *download(struct fetcher *fetcher, const char *build_id, const
     bool is_cancelled = fetcher->is_cancelled;
     g_mutex_unlock(&fetcher->lock);
     if (is_cancelled || fetcher->error || (!fetcher->client && !load_library(fetcher)))
-        return NULL;
+        return nullptr;
 
-    char *path = NULL;
+    char *path = nullptr;
     fetcher->last_progress = clock_now();
     fetcher->library.set_progressfn(fetcher->client, note_progress);
     auto_close int fd =
@@ -100,7 +99,7 @@ static const char *download(struct fetcher *fetcher, const char *build_id, const
              name);
     else if (fd != -ENOENT)
         fail(&fetcher->error, "debuginfod failed on %s: %s", name, g_strerror(-fd));
-    return fd >= 0 ? path : NULL;
+    return fd >= 0 ? path : nullptr;
 }
 
 static void serve(void *data, void *context)
@@ -109,12 +108,12 @@ static void serve(void *data, void *context)
     g_autofree char *build_id = request->build_id;
     struct fetcher *fetcher = current = context;
     const char *path = download(fetcher, build_id, request->name);
-    owned(object) object = path ? object_open_path(path) : NULL;
-    g_autofree char *shared_id = object ? debugfile_shared_id(object) : NULL;
+    owned(object) object = path ? object_open_path(path) : nullptr;
+    g_autofree char *shared_id = object ? debugfile_shared_id(object) : nullptr;
     if (shared_id)
         download(fetcher, shared_id, request->name);
 
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     fetcher->pending--;
     g_cond_signal(&fetcher->settled);
 }
@@ -123,18 +122,18 @@ struct fetcher *fetcher_new(void)
 {
     const char *urls = g_getenv("DEBUGINFOD_URLS"), *timeout = g_getenv("DEBUGINFOD_TIMEOUT");
     if (!urls || !urls[strspn(urls, " ")])
-        return NULL;
+        return nullptr;
     struct fetcher *fetcher = g_new0(struct fetcher, 1);
-    s64 seconds = timeout ? g_ascii_strtoll(timeout, NULL, 10) : DEFAULT_PATIENCE;
+    s64 seconds = timeout ? g_ascii_strtoll(timeout, nullptr, 10) : DEFAULT_PATIENCE;
     fetcher->patience = seconds > 0 ? (u64)MIN(seconds, G_MAXINT) * SECOND : G_MAXUINT64;
     fetcher->paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free);
-    fetcher->pool = g_thread_pool_new(serve, fetcher, 1, true, NULL);
+    fetcher->pool = g_thread_pool_new(serve, fetcher, 1, true, nullptr);
     return fetcher;
 }
 
 void fetcher_free(struct fetcher *fetcher)
 {
-    fetcher_finish(fetcher, NULL);
+    fetcher_finish(fetcher, nullptr);
     if (fetcher->client)
         fetcher->library.end(fetcher->client);
     g_hash_table_unref(fetcher->paths);
@@ -145,15 +144,15 @@ void fetcher_request(struct fetcher *fetcher, const char *build_id, const char *
 {
     struct request *request = g_new(struct request, 1);
     *request = (struct request){g_strdup(build_id), g_intern_string(name)};
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     fetcher->pending++;
-    g_thread_pool_push(fetcher->pool, request, NULL);
+    g_thread_pool_push(fetcher->pool, request, nullptr);
 }
 
 bool fetcher_wait(struct fetcher *fetcher, u64 timeout, struct fetch_progress *progress)
 {
     gint64 deadline = g_get_monotonic_time() + (gint64)(timeout / 1000);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
+    [[maybe_unused]] g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&fetcher->lock);
     while (fetcher->pending && g_cond_wait_until(&fetcher->settled, &fetcher->lock, deadline))
         continue;
     *progress = fetcher->progress;

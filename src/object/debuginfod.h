@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/scope.h"
 
-/* NULL if no server is named. */
+/* nullptr if no server is named. */
 struct fetcher *fetcher_new(void);
 /* Gives up what is not done. */
 DECLARE_DESTRUCTOR(fetcher)

@@ -56,12 +56,12 @@ static u32 number_in(const struct go_table *table, enum part part, u64 index)
     return cursor_u32(&cursor);
 }
 
-/* NULL unless a string starts there. */
+/* nullptr unless a string starts there. */
 static const char *string_in(const struct go_table *table, enum part part, u32 offset)
 {
     struct cursor cursor = cursor_in(table, part, offset ? offset - 1 : 0);
     const char *string = offset && cursor_u8(&cursor) ? "" : cursor_string(&cursor);
-    return *string ? string : NULL;
+    return *string ? string : nullptr;
 }
 
 static u64 start_of(const struct go_table *table, u32 index)
@@ -154,7 +154,7 @@ const char *go_file_at(const struct go_table *table, const struct go_function *f
 {
     s32 file = go_value_at(table, function, GO_FILE, address);
     return file < 0
-               ? NULL
+               ? nullptr
                : string_in(table, PART_FILES,
                            number_in(table, PART_UNITS, (u64)function->first_file + (u32)file));
 }
@@ -168,14 +168,14 @@ const char *go_inlined_call_at(const struct go_table *table, const struct go_fun
     if (number < 0 || !table->data || function->inlined_calls == NO_DATA ||
         object_read(table->object, table->data + function->inlined_calls + (u64)number * size,
                     words, size) != size)
-        return NULL;
+        return nullptr;
     const u32 *name_and_place = words + (table->is_before_1_20 ? 3 : 1);
     *address = function->span.start + name_and_place[1];
     /* A call comes after the one that it is in. */
     return span_has(function->span, *address) &&
                    go_value_at(table, function, GO_INLINED_CALL, *address) < number
                ? string_in(table, PART_NAMES, name_and_place[0])
-               : NULL;
+               : nullptr;
 }
 
 /* Whether the first of the inlined calls all make sense. */
@@ -204,7 +204,7 @@ static struct go_table *read_module(const struct object *object, const u64 *modu
         size > (u64)object_status(object)->st_size ||
         object_read(object, start, header, sizeof header) != sizeof header ||
         (header[0] != MAGIC_OF_1_18 && header[0] != MAGIC_OF_1_20))
-        return NULL;
+        return nullptr;
     struct go_table *table = g_new(struct go_table, 1);
     *table = (struct go_table){object, g_malloc(size), .text = module[MODULE_TEXT],
                                .is_before_1_20 = header[0] == MAGIC_OF_1_18};
@@ -225,8 +225,9 @@ static struct go_table *read_module(const struct object *object, const u64 *modu
 /* In a position-independent file, some linkers leave pointers to the relocations alone. */
 static void relocate(Elf *elf, u64 address, u64 *words, size_t count)
 {
-    for (struct section table = {0}; section_next(elf, &table);) {
-        Elf_Data *data = table.header.sh_type == SHT_RELA ? elf_getdata(table.handle, NULL) : NULL;
+    for (struct section table = {}; section_next(elf, &table);) {
+        Elf_Data *data =
+            table.header.sh_type == SHT_RELA ? elf_getdata(table.handle, nullptr) : nullptr;
         GElf_Rela entry;
         for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
             if (GELF_R_TYPE(entry.r_info) == R_X86_64_RELATIVE &&
@@ -243,11 +244,11 @@ struct go_table *go_table_new(const struct object *object, Elf *elf)
         section = section_by_name(elf, ".noptrdata");
     struct bytes bytes = section_bytes(&section);
     if (!bytes.size)
-        return NULL;
+        return nullptr;
     size_t count = bytes.size / sizeof(u64);
     g_autofree u64 *words = g_memdup2(bytes.data, bytes.size);
     relocate(elf, section.header.sh_addr, words, count);
-    struct go_table *table = NULL;
+    struct go_table *table = nullptr;
     for (size_t i = 0; !table && i + MODULE_WORDS <= count; i++)
         table = read_module(object, words + i);
     return table;

@@ -6,7 +6,7 @@
 
 #include "object/object.h"
 
-/* Borrows `object`, and copies the table. NULL if the file has none that is known. */
+/* Borrows `object`, and copies the table. nullptr if the file has none that is known. */
 struct go_table *go_table_new(const struct object *object, Elf *elf);
 DECLARE_DESTRUCTOR(go_table)
 
@@ -50,13 +50,13 @@ bool go_values_next(struct go_values *values);
 s32 go_value_at(const struct go_table *table, const struct go_function *function,
                 enum go_series series, u64 address);
 
-/* NULL if it is not known. */
+/* nullptr if it is not known. */
 const char *go_file_at(const struct go_table *table, const struct go_function *function,
                        u64 address);
 
 /*
  * The name of the innermost call that is inlined at `address`, which moves to the place of that
- * call; or NULL.
+ * call; or nullptr.
  */
 const char *go_inlined_call_at(const struct go_table *table, const struct go_function *function,
                                u64 *address);

@@ -12,7 +12,7 @@ enum {
     RATIO_MAX = 1032,
 };
 
-#define SIZE_MAX_4_GIB (1ULL << 32)
+constexpr u64 SIZE_MAX_4_GIB = 1ULL << 32;
 
 /* Takes the header off a compressed section, in the standard form or in GNU's older one. */
 static bool read_compression(struct lazy_section *lazy, bool is_standard)
@@ -46,7 +46,7 @@ void lazy_section_init(struct lazy_section *lazy, const struct object *object, E
     if (header->sh_type == SHT_NOBITS || header->sh_offset > file_size ||
         header->sh_size > file_size - header->sh_offset ||
         (is_compressed && !read_compression(lazy, is_standard)) || lazy->size > SIZE_MAX_4_GIB)
-        *lazy = (struct lazy_section){0};
+        *lazy = (struct lazy_section){};
 }
 
 void lazy_section_clear(struct lazy_section *lazy)
@@ -55,15 +55,15 @@ void lazy_section_clear(struct lazy_section *lazy)
     if (lazy->data)
         munmap(lazy->data, lazy->size);
     g_free(lazy->is_block_read);
-    *lazy = (struct lazy_section){0};
+    *lazy = (struct lazy_section){};
 }
 
 static u8 *reserve(u64 size, bool will_be_filled)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
-        return NULL;
+        return nullptr;
     madvise(memory, size, will_be_filled ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return memory;
 }
@@ -75,7 +75,7 @@ static bool inflate_into(struct lazy_section *lazy, struct bytes packed)
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
     bool is_done = inflater && lazy->compression == ELFCOMPRESS_ZLIB &&
                    libdeflate_zlib_decompress(inflater, packed.data, packed.size, lazy->data,
-                                              lazy->size, NULL) == LIBDEFLATE_SUCCESS;
+                                              lazy->size, nullptr) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(inflater);
     return is_done;
 }
@@ -97,7 +97,7 @@ static void *unpack(void *context)
 {
     struct lazy_section *lazy = context;
     lazy->data = reserve(lazy->size, lazy->compression);
-    return lazy->data && (!lazy->compression || decompress(lazy)) ? lazy : NULL;
+    return lazy->data && (!lazy->compression || decompress(lazy)) ? lazy : nullptr;
 }
 
 void lazy_section_prefetch(struct lazy_section *lazy)
@@ -129,7 +129,7 @@ static bool make_present(struct lazy_section *lazy, u64 offset, u64 size)
             lazy_section_clear(lazy);
             return false;
         }
-        lazy->is_block_read = lazy->compression ? NULL : g_malloc0(lazy->size / BLOCK + 1);
+        lazy->is_block_read = lazy->compression ? nullptr : g_malloc0(lazy->size / BLOCK + 1);
     }
     return lazy->compression ||
            read_blocks(lazy, offset / BLOCK, (offset + size + BLOCK - 1) / BLOCK);
@@ -156,5 +156,5 @@ const char *lazy_section_string(struct lazy_section *lazy, u64 offset)
         if (!cursor.broken)
             return text;
     }
-    return NULL;
+    return nullptr;
 }

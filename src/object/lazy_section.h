@@ -33,5 +33,5 @@ void lazy_section_prefetch(struct lazy_section *lazy);
  */
 struct cursor lazy_section_read(struct lazy_section *lazy, u64 offset, u64 size);
 
-/* The string at `offset`, or NULL. */
+/* The string at `offset`, or nullptr. */
 const char *lazy_section_string(struct lazy_section *lazy, u64 offset);

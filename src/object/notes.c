@@ -32,5 +32,5 @@ char *notes_find_build_id(struct bytes notes)
             memcmp(owner.data, ELF_NOTE_GNU, owner.size) == 0)
             return build_id_format(content);
     }
-    return NULL;
+    return nullptr;
 }

@@ -28,20 +28,20 @@ enum {
 
 static char *read_notes(const struct object *object, u64 offset, u64 size)
 {
-    g_autofree u8 *notes = size <= NOTES_MAX ? g_malloc(size) : NULL;
+    g_autofree u8 *notes = size <= NOTES_MAX ? g_malloc(size) : nullptr;
     ssize_t got = notes ? pread(object->original_fd, notes, size, (off_t)offset) : 0;
     return notes_find_build_id((struct bytes){notes, (size_t)MAX(got, 0)});
 }
 
 static char *read_build_id(const struct object *object)
 {
-    char *id = NULL;
+    char *id = nullptr;
     for (size_t i = 0; !id && i < object->segment_count; i++)
         if (object->segments[i].p_type == PT_NOTE)
             id = read_notes(object, object->segments[i].p_offset, object->segments[i].p_filesz);
     /* A file that dwz made has no segments, and those of a debug file may point at nothing. */
-    g_autoptr(Elf) elf = id ? NULL : elf_begin(object->original_fd, ELF_C_READ, NULL);
-    for (struct section section = {0}; !id && section_next(elf, &section);)
+    g_autoptr(Elf) elf = id ? nullptr : elf_begin(object->original_fd, ELF_C_READ, nullptr);
+    for (struct section section = {}; !id && section_next(elf, &section);)
         if (section.header.sh_type == SHT_NOTE)
             id = read_notes(object, section.header.sh_offset, section.header.sh_size);
     return id ? id : g_strdup("");
@@ -64,11 +64,11 @@ static bool read_headers(struct object *object)
 struct object *object_open(int fd)
 {
     if (fd < 0)
-        return NULL;
+        return nullptr;
     owned(object) object = g_new0(struct object, 1);
     object->fd = object->original_fd = fd;
     if (fstat(fd, &object->status) != 0 || !read_headers(object))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&object);
 }
 
@@ -81,14 +81,14 @@ struct object *object_open_image(struct bytes image)
 {
     auto_close int fd = memfd_create("wick-object", MFD_CLOEXEC);
     return write(fd, image.data, image.size) == (ssize_t)image.size ? object_open(fd_steal(&fd))
-                                                                    : NULL;
+                                                                    : nullptr;
 }
 
 struct object *object_open_vdso(void)
 {
     const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!image)
-        return NULL;
+        return nullptr;
     /* The section headers come last. */
     size_t size = image->e_shoff + (size_t)image->e_shnum * image->e_shentsize;
     return object_open_image((struct bytes){(const u8 *)image, size});
@@ -129,7 +129,7 @@ void object_copy(struct object *object)
 {
     auto_close int copy = memfd_create("wick-object", MFD_CLOEXEC);
     off_t size = object->status.st_size;
-    if (sendfile(copy, object->original_fd, &(off_t){0}, (size_t)size) == size &&
+    if (sendfile(copy, object->original_fd, &(off_t){}, (size_t)size) == size &&
         object_is_current(object))
         object->fd = fd_steal(&copy);
 }
@@ -186,7 +186,7 @@ struct span object_code_span(const struct object *object)
             span.end = MAX(span.end, segment->p_vaddr + segment->p_filesz);
         }
     }
-    return span.start < span.end ? span : (struct span){0};
+    return span.start < span.end ? span : (struct span){};
 }
 
 const GElf_Phdr *object_segment(const struct object *object, u32 type)
@@ -194,7 +194,7 @@ const GElf_Phdr *object_segment(const struct object *object, u32 type)
     for (size_t i = 0; i < object->segment_count; i++)
         if (object->segments[i].p_type == type)
             return &object->segments[i];
-    return NULL;
+    return nullptr;
 }
 
 const GElf_Phdr *object_segment_at(const struct object *object, u64 address)
@@ -204,7 +204,7 @@ const GElf_Phdr *object_segment_at(const struct object *object, u64 address)
         if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
             return segment;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool object_address_of_mapping(const struct object *object, struct span offsets, u64 *address)
@@ -233,7 +233,7 @@ size_t object_read_file(const struct object *object, u64 offset, void *buffer, s
 
 size_t object_read(const struct object *object, u64 address, void *buffer, size_t size)
 {
-    const GElf_Phdr *segment = object ? object_segment_at(object, address) : NULL;
+    const GElf_Phdr *segment = object ? object_segment_at(object, address) : nullptr;
     if (!segment)
         return 0;
     u64 skip = address - segment->p_vaddr;
@@ -254,5 +254,5 @@ struct text_source object_text(const struct object *object)
 Elf *object_begin_elf(const struct object *object)
 {
     elf_version(EV_CURRENT);
-    return object ? elf_begin(object->fd, ELF_C_READ, NULL) : NULL;
+    return object ? elf_begin(object->fd, ELF_C_READ, nullptr) : nullptr;
 }

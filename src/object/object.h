@@ -14,9 +14,9 @@
 #include "base/scope.h"
 #include "isa/text.h"
 
-/* Takes over `fd`. NULL unless the file is ELF. */
+/* Takes over `fd`. nullptr unless the file is ELF. */
 struct object *object_open(int fd);
-/* NULL unless `path` is a regular ELF file. */
+/* nullptr unless `path` is a regular ELF file. */
 struct object *object_open_path(const char *path);
 /* From a copy of these bytes. */
 struct object *object_open_image(struct bytes image);
@@ -47,9 +47,9 @@ u64 object_entry(const struct object *object);
 
 /* From the lowest to the highest address of executable code. */
 struct span object_code_span(const struct object *object);
-/* The first program header of this type, or NULL. */
+/* The first program header of this type, or nullptr. */
 const GElf_Phdr *object_segment(const struct object *object, u32 type);
-/* The loadable segment whose content includes `address`, or NULL. */
+/* The loadable segment whose content includes `address`, or nullptr. */
 const GElf_Phdr *object_segment_at(const struct object *object, u64 address);
 /* For an executable mapping of these file offsets, the address of its first byte. */
 bool object_address_of_mapping(const struct object *object, struct span offsets, u64 *address);
@@ -60,6 +60,6 @@ size_t object_read(const struct object *object, u64 address, void *buffer, size_
 size_t object_read_file(const struct object *object, u64 offset, void *buffer, size_t size);
 struct text_source object_text(const struct object *object);
 
-/* A libelf handle of the caller's own, since a handle serves one thread. Either may be NULL. */
+/* A libelf handle of the caller's own, since a handle serves one thread. Either may be nullptr. */
 Elf *object_begin_elf(const struct object *object);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)

@@ -1,4 +1,4 @@
-/* The sections of an ELF file. Their bytes belong to the libelf handle, which may be NULL. */
+/* The sections of an ELF file. Their bytes belong to the libelf handle, which may be nullptr. */
 #pragma once
 
 #include <gelf.h>
@@ -6,7 +6,7 @@
 #include "base/cursor.h"
 
 struct section {
-    Elf_Scn *handle; /* NULL if there is no such section */
+    Elf_Scn *handle; /* nullptr if there is no such section */
     GElf_Shdr header;
 };
 

@@ -14,7 +14,7 @@
 #define UNLISTED "[jit]"
 
 /* Samples of a process that is gone may still be on their way for a while. */
-#define GRACE (2 * SECOND)
+constexpr u64 GRACE = 2 * SECOND;
 
 struct place {
     u64 address;
@@ -56,9 +56,9 @@ static void jit_runtime_free(void *pointer)
 struct jit_locator *jit_locator_new(struct profile *profile)
 {
     struct jit_locator *locator = g_new(struct jit_locator, 1);
-    *locator =
-        (struct jit_locator){profile, g_hash_table_new_full(NULL, NULL, NULL, jit_runtime_free),
-                             g_ptr_array_new_with_free_func(g_free)};
+    *locator = (struct jit_locator){
+        profile, g_hash_table_new_full(nullptr, nullptr, nullptr, jit_runtime_free),
+        g_ptr_array_new_with_free_func(g_free)};
     return locator;
 }
 
@@ -119,7 +119,7 @@ u32 jit_locator_location(struct jit_locator *locator, const struct process *proc
 {
     struct profile *profile = locator->profile;
     struct jit_runtime *runtime = find_runtime(locator, process, time);
-    const struct jit_line *line = NULL;
+    const struct jit_line *line = nullptr;
     struct jit_match match =
         jit_files_find(runtime->files, address, (struct span){time, time}, &line);
     struct place place = {address, match.symbol, match.is_ambiguous};
@@ -153,7 +153,7 @@ static void settle(struct jit_locator *locator, struct jit_runtime *runtime)
     for (u32 id = 1; id < runtime->places.count; id++) {
         const struct place *place = intern_key(&runtime->places, struct place, id);
         const struct sightings *seen = &g_array_index(runtime->sightings, struct sightings, id);
-        const struct jit_line *line = NULL;
+        const struct jit_line *line = nullptr;
         struct jit_match match = jit_files_find(runtime->files, place->address, seen->times, &line);
         if (match.symbol != place->symbol)
             name(locator->profile, location_of(locator, seen), match.symbol, line);
@@ -165,7 +165,8 @@ void jit_locator_settle(struct jit_locator *locator, bool all)
     GHashTableIter runtimes;
     g_hash_table_iter_init(&runtimes, locator->runtimes);
     locator->is_impatient = false;
-    for (struct jit_runtime *runtime; g_hash_table_iter_next(&runtimes, NULL, (void **)&runtime);) {
+    for (struct jit_runtime *runtime;
+         g_hash_table_iter_next(&runtimes, nullptr, (void **)&runtime);) {
         bool is_idle = clock_now() - runtime->last_sample > GRACE;
         if (all || (is_idle && kill((pid_t)runtime->pid, 0) != 0 && errno == ESRCH)) {
             settle(locator, runtime);

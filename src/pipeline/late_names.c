@@ -19,7 +19,7 @@ struct module_state {
 struct late_names *late_names_new(char **directories)
 {
     struct late_names *names = g_new(struct late_names, 1);
-    *names = (struct late_names){{directories, NULL}, fetcher_new(), 0};
+    *names = (struct late_names){{directories, nullptr}, fetcher_new(), 0};
     return names;
 }
 
@@ -122,7 +122,7 @@ static void name_locations(struct profile *profile, const struct module_state *s
 
 void late_names_apply(struct late_names *names, struct profile *profile)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (names->fetcher)
         names->options.fetched = fetcher_finish(names->fetcher, &error);
     if (error)

@@ -7,11 +7,11 @@
 #include "object/debuginfod.h"
 #include "profile/profile.h"
 
-/* Borrows `directories`, the user's folders of debug files, which may be NULL. */
+/* Borrows `directories`, the user's folders of debug files, which may be nullptr. */
 struct late_names *late_names_new(char **directories);
 DECLARE_DESTRUCTOR(late_names)
 
-/* NULL unless a debuginfod server is named. */
+/* nullptr unless a debuginfod server is named. */
 struct fetcher *late_names_fetcher(struct late_names *names);
 
 /* Starts to download for each new module that has no DWARF here. It does not wait. */

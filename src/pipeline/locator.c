@@ -121,7 +121,7 @@ static const struct site *find_site(struct locator *locator, const struct proces
 {
     struct mapping *mapping = process_find_mapping(process, frame_address(frame));
     if (!mapping)
-        return NULL;
+        return nullptr;
     if (mapping->state == MAPPING_UNOPENED)
         binaries_open(locator->binaries, process_live_pid(process), mapping, locator->notes);
     struct position at = {(frame & FRAME_ADDRESS_MASK) - mapping->bias, !(frame & FRAME_EXACT)};
@@ -218,13 +218,13 @@ u32 locator_kernel_location(struct locator *locator, u64 address)
     if (!part->kind)
         *part = (struct kernel_part){MODULE_KERNEL_LOADED, address};
     if (!part->module)
-        part->module = add_module(locator->profile, part->kind, "[kernel]", NULL);
+        part->module = add_module(locator->profile, part->kind, "[kernel]", nullptr);
     if (is_hidden)
         return add_location_without_symbols(locator, part->module, 0);
 
     bool is_new = false;
     u32 location = add_location(locator, part->module, address - part->base, &is_new);
-    const char *name = is_new ? locator->name_in_kernel(locator->kernel_context, address) : NULL;
+    const char *name = is_new ? locator->name_in_kernel(locator->kernel_context, address) : nullptr;
     if (name)
         profile_name_function(locator->profile, location, name);
     else if (is_new)

@@ -32,14 +32,15 @@ void locator_forget_locations(struct locator *locator);
 /* The longest that samples should wait before they are taken in. */
 u64 locator_patience(const struct locator *locator);
 
-/* Opens the frame's file if need be. NULL where the process has no code. */
+/* Opens the frame's file if need be. nullptr where the process has no code. */
 const struct site *locator_site(struct locator *locator, const struct process *process, u64 frame);
 
 u32 locator_user_location(struct locator *locator, const struct process *process,
                           const struct walk_frame *frame, u64 time);
 
 /*
- * Says how to name a kernel address. The name may be NULL, and need last only until the next call.
+ * Says how to name a kernel address. The name may be nullptr, and need last only until the next
+ * call.
  */
 typedef const char *kernel_namer(void *context, u64 address);
 void locator_set_kernel_namer(struct locator *locator, kernel_namer *name, void *context);

@@ -72,20 +72,20 @@ static void answer(struct namer *namer, struct request *request, GArray *frames)
 static void *work(void *context)
 {
     struct namer *namer = context;
-    struct batch *batch = NULL;
+    struct batch *batch = nullptr;
     while (!is_empty(batch = g_async_queue_pop(namer->questions))) {
         for (guint i = 0; i < batch->requests->len; i++)
             answer(namer, &g_array_index(batch->requests, struct request, i), batch->frames);
-        void *symbolizer = NULL;
+        void *symbolizer = nullptr;
         for (guint i = 0; i < batch->binaries->len; i++)
-            if (g_hash_table_steal_extended(namer->symbolizers, batch->binaries->pdata[i], NULL,
+            if (g_hash_table_steal_extended(namer->symbolizers, batch->binaries->pdata[i], nullptr,
                                             &symbolizer))
                 g_ptr_array_add(batch->symbolizers, symbolizer);
         move_notes(namer->notes, batch->notes);
         g_async_queue_push(namer->answers, batch);
     }
     batch_free(batch);
-    return NULL;
+    return nullptr;
 }
 
 struct namer *namer_new(void)
@@ -96,7 +96,8 @@ struct namer *namer_new(void)
         .answers = g_async_queue_new_full(batch_free),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .unsent = new_batch(),
-        .symbolizers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbolizer_free),
+        .symbolizers =
+            g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)symbolizer_free),
     };
     return namer;
 }
@@ -180,7 +181,7 @@ void name_without_symbols(struct profile *profile, u32 location)
 {
     const struct module *module = profile_module_of(profile, location);
     const char *path = profile_string(profile, module->path);
-    g_autofree char *name = NULL;
+    g_autofree char *name = nullptr;
     switch (module->kind) {
     case MODULE_KERNEL:
     case MODULE_KERNEL_LOADED:
@@ -194,7 +195,7 @@ void name_without_symbols(struct profile *profile, u32 location)
         (module->kind == MODULE_CUT ? profile_add_cut : profile_add_wait)(profile, path);
         if (profile_frame_of(profile, location))
             return;
-        G_GNUC_FALLTHROUGH;
+        [[fallthrough]];
     default:
         name = name_by_address(path, profile_location(profile, location)->address);
     }

@@ -183,7 +183,7 @@ void pipeline_drop_locations(struct pipeline *pipeline, const GPtrArray *held)
 static struct level innermost(const struct pipeline *pipeline)
 {
     return pipeline->depth ? g_array_index(pipeline->levels, struct level, pipeline->depth - 1)
-                           : (struct level){0};
+                           : (struct level){};
 }
 
 static void descend(struct pipeline *pipeline, u32 location, u64 frame)

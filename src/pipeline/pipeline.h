@@ -59,8 +59,8 @@ const struct walk *pipeline_unwind(struct pipeline *pipeline, const struct proce
                                    const struct raw_stack *stack);
 
 /*
- * The profile's id for a stack that was seen at `time`. `walk` is NULL for a thread that has no
- * user stack, as in exit or execve, and `kernel` is NULL for one that has no kernel frames.
+ * The profile's id for a stack that was seen at `time`. `walk` is nullptr for a thread that has no
+ * user stack, as in exit or execve, and `kernel` is nullptr for one that has no kernel frames.
  */
 u32 pipeline_stack(struct pipeline *pipeline, const struct process *process, u64 time,
                    const struct walk *walk, const struct kernel_stack *kernel);

@@ -34,9 +34,9 @@ static void thread_free(void *thread)
 
 struct pairing *pairing_new(const struct plan *plan, trace_listener *listen, void *context)
 {
-    struct pairing pairing = {plan, listen, context,
-                              g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, thread_free),
-                              IDLE_THREADS_MAX};
+    struct pairing pairing = {
+        plan, listen, context,
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, nullptr, thread_free), IDLE_THREADS_MAX};
     return g_memdup2(&pairing, sizeof pairing);
 }
 
@@ -47,7 +47,7 @@ void pairing_free(struct pairing *pairing)
 }
 
 /* Or it has ended inside a call, long enough ago for all its hits to have come. */
-static gboolean is_idle(G_GNUC_UNUSED void *key, void *value, void *now)
+static gboolean is_idle(void *, void *value, void *now)
 {
     const struct traced_thread *thread = value;
     return (!thread->calls->len && !thread->parked->len) ||
@@ -129,7 +129,7 @@ static void move_calls(GArray *from, guint first, GArray *to)
 {
     g_array_append_vals(to, &g_array_index(from, struct open_call, first), from->len - first);
     for (guint i = first; i < from->len; i++)
-        g_array_index(from, struct open_call, i).text = NULL;
+        g_array_index(from, struct open_call, i).text = nullptr;
     g_array_set_size(from, first);
 }
 
@@ -156,7 +156,7 @@ static void take_return(struct pairing *pairing, struct trace_event event)
     guint count = find_call(thread->calls, &event);
     count = count ? count : resume_coroutine(thread, &event);
     if (!count) {
-        tell(pairing, event, HAPPENED_RETURN, NULL);
+        tell(pairing, event, HAPPENED_RETURN, nullptr);
         return;
     }
     for (guint i = count; i < thread->calls->len; i++)
@@ -226,7 +226,7 @@ void pairing_take(struct pairing *pairing, const struct hit_record *record,
         thread->thrown_at = record->header.time;
     }
     if (record->roles & ROLE_PASS)
-        tell(pairing, event, HAPPENED_OFFSET, NULL);
+        tell(pairing, event, HAPPENED_OFFSET, nullptr);
     if (record->roles & ROLE_RETURN)
         take_return(pairing, event);
 }

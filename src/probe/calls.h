@@ -47,11 +47,11 @@ enum happening {
 struct trace_event {
     enum happening what;
     struct traced_thread *thread; /* has the call already, or still */
-    struct open_call *call; /* NULL for an offset, and for a return whose entry was not seen */
+    struct open_call *call; /* nullptr for an offset, and for a return whose entry was not seen */
     /* These two are the hit; for an unwinding, the one that showed it. */
     const struct probe_site *site;
     const struct hit_record *record;
-    const struct spill *spill; /* may be NULL */
+    const struct spill *spill; /* may be nullptr */
     u64 time;
 };
 

@@ -32,7 +32,7 @@ struct catalog *catalog_new(const struct binary *binary)
                                 object_begin_elf(binary->sources.debug.object),
                                 .symtab = symtab_new(),
                                 .names = g_string_chunk_new(4096),
-                                .scratch = g_string_new(NULL)};
+                                .scratch = g_string_new(nullptr)};
     symtab_add(catalog->symtab, catalog->elf, catalog->debug_elf);
     const struct language *language = language_of(binary->sources.runtime);
     if (language && language->has_calls)
@@ -101,7 +101,7 @@ static s32 go_frame_size(const struct catalog *catalog, u64 address, struct go_f
 
 bool catalog_is_go(const struct catalog *catalog, u64 address)
 {
-    return go_frame_size(catalog, address, &(struct go_function){0}) >= 0;
+    return go_frame_size(catalog, address, &(struct go_function){}) >= 0;
 }
 
 void catalog_list_landings(const struct catalog *catalog, u64 function, GArray *addresses)
@@ -117,7 +117,7 @@ void catalog_list_landings(const struct catalog *catalog, u64 function, GArray *
 
 bool catalog_is_frameless(const struct catalog *catalog, u64 address)
 {
-    s32 size = go_frame_size(catalog, address, &(struct go_function){0});
+    s32 size = go_frame_size(catalog, address, &(struct go_function){});
     if (size >= 0)
         return !size;
     struct fde fde;
@@ -130,7 +130,7 @@ bool catalog_is_frameless(const struct catalog *catalog, u64 address)
 static const char *cold_suffix(const char *name)
 {
     const char *suffix = g_strrstr(name, ".cold");
-    return suffix && strchr(".]", suffix[strlen(".cold")]) ? suffix : NULL;
+    return suffix && strchr(".]", suffix[strlen(".cold")]) ? suffix : nullptr;
 }
 
 static struct routine routine_of(struct catalog *catalog, const struct symbol *symbol)
@@ -158,13 +158,13 @@ struct routine catalog_at(struct catalog *catalog, u64 address)
 {
     u64 next = 0;
     const struct symbol *symbol = symbol_at(catalog, address, &next);
-    struct routine routine = symbol ? routine_of(catalog, symbol) : (struct routine){0};
+    struct routine routine = symbol ? routine_of(catalog, symbol) : (struct routine){};
     struct fde fde;
     if (span_has(routine.span, address))
         return routine;
-    if (plt_find(catalog->plt, address, &(struct stub){0}) ||
+    if (plt_find(catalog->plt, address, &(struct stub){}) ||
         !cfi_find(catalog->binary->sources.cfi, address, &fde))
-        return (struct routine){0};
+        return (struct routine){};
     g_autofree char *name = name_by_address(catalog->binary->sources.file.path, fde.span.start);
     return (struct routine){fde.span, keep(catalog, name),
                             .is_cold = !catalog_is_frameless(catalog, fde.span.start)};
@@ -174,7 +174,7 @@ struct routine catalog_at(struct catalog *catalog, u64 address)
 struct routine catalog_owner(struct catalog *catalog, const struct routine *cold)
 {
     const struct symbol *all = (const struct symbol *)catalog->aliases->data,
-                        *end = all + catalog->aliases->len, *part = all, *best = NULL;
+                        *end = all + catalog->aliases->len, *part = all, *best = nullptr;
     while (part < end && !(part->start == cold->span.start && cold_suffix(part->name)))
         part++;
     size_t length = part < end ? (size_t)(cold_suffix(part->name) - part->name) : 0;
@@ -182,7 +182,7 @@ struct routine catalog_owner(struct catalog *catalog, const struct routine *cold
         if (strncmp(each->name, part->name, length) == 0 && !each->name[length] &&
             (!best || ABS(each - part) < ABS(best - part)))
             best = each;
-    return best ? routine_of(catalog, best) : (struct routine){0};
+    return best ? routine_of(catalog, best) : (struct routine){};
 }
 
 /*

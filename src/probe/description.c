@@ -45,7 +45,7 @@ static bool parse_where(const char *text, struct description *description)
     else if (!*text || g_str_equal(text, "*"))
         description->where = WHERE_ENTRY | WHERE_RETURN | WHERE_EACH_OFFSET;
     else if (g_ascii_string_to_unsigned(g_str_has_prefix(text, "0x") ? text + 2 : text, 16, 0,
-                                        G_MAXUINT32, &offset, NULL))
+                                        G_MAXUINT32, &offset, nullptr))
         description->where = WHERE_OFFSET;
     else
         return false;
@@ -53,7 +53,7 @@ static bool parse_where(const char *text, struct description *description)
     return true;
 }
 
-/* `where` is NULL if it was left out. */
+/* `where` is nullptr if it was left out. */
 static bool add(GArray *descriptions, struct description description, const char *module,
                 const char *function, const char *where, GError **error)
 {
@@ -61,7 +61,7 @@ static bool add(GArray *descriptions, struct description description, const char
     if (where && !parse_where(where, &description))
         return fail(error, "%s: '%s' is not entry, return or a hexadecimal offset",
                     description.text, where);
-    description.module = *module ? g_strdup(module) : NULL;
+    description.module = *module ? g_strdup(module) : nullptr;
     description.function = g_strdup(*function ? function : "*");
     g_array_append_val(descriptions, description);
     return true;
@@ -71,11 +71,11 @@ bool descriptions_add(GArray *descriptions, const char *text, GError **error)
 {
     struct description description = {text};
     g_autoptr(GRegex) dtrace =
-        g_regex_new("^pid(\\$target|[0-9]{1,9}):([^:]*):(.*):([^:]*)$", G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+        g_regex_new("^pid(\\$target|[0-9]{1,9}):([^:]*):(.*):([^:]*)$", G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     if (g_regex_match(dtrace, text, 0, &match)) {
         g_auto(GStrv) fields = g_match_info_fetch_all(match);
-        description.pid = (u32)g_ascii_strtoull(fields[1], NULL, 10);
+        description.pid = (u32)g_ascii_strtoull(fields[1], nullptr, 10);
         return add(descriptions, description, fields[2], fields[3], fields[4], error);
     }
     g_auto(GStrv) fields = split_fields(text);
@@ -84,14 +84,14 @@ bool descriptions_add(GArray *descriptions, const char *text, GError **error)
         return fail(error, "'%s' is not of the form [MODULE:]FUNCTION[:WHERE]", text);
     if (count != 2)
         return add(descriptions, description, count == 3 ? fields[0] : "", fields[count == 3],
-                   count == 3 ? fields[2] : NULL, error);
+                   count == 3 ? fields[2] : nullptr, error);
 
     bool is_where = parse_where(fields[1], &description),
          may_be_function = g_ascii_isxdigit(*fields[1]) && !g_ascii_isdigit(*fields[1]) &&
                            description.where == WHERE_OFFSET;
     return (!is_where || add(descriptions, description, "", fields[0], fields[1], error)) &&
            ((is_where && !may_be_function && !g_str_equal(fields[1], "*")) ||
-            add(descriptions, description, fields[0], fields[1], NULL, error));
+            add(descriptions, description, fields[0], fields[1], nullptr, error));
 }
 
 /* "libz" and "libz.so" both stand for libz.so.1.2.13. */
@@ -102,10 +102,10 @@ bool description_takes_module(const struct description *description, const char 
     if (!glob || (is_program && g_str_equal(glob, "a.out")))
         return true;
     if (strchr(glob, '/')) {
-        g_autofree char *real = realpath(glob, NULL);
+        g_autofree char *real = realpath(glob, nullptr);
         return glob_matches(real ? real : glob, path);
     }
-    g_autofree char *versioned = g_strconcat(glob, strstr(glob, ".so") ? ".*" : ".so*", NULL);
+    g_autofree char *versioned = g_strconcat(glob, strstr(glob, ".so") ? ".*" : ".so*", nullptr);
     return glob_matches(glob, file_name(path)) || glob_matches(versioned, file_name(path));
 }
 
@@ -171,7 +171,7 @@ static bool takes_rust_path(const char *glob, const char *name)
 {
     if (*name != '<' && !strstr(name, "::<"))
         return false;
-    g_autoptr(GString) path = g_string_new(NULL);
+    g_autoptr(GString) path = g_string_new(nullptr);
     int depth = 0;
     for (const char *at = name + (*name == '<'); *at; at++) {
         if (*at == '<' && !depth++ && g_str_has_suffix(path->str, "::"))

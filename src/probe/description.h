@@ -15,7 +15,7 @@ enum where {
 
 struct description {
     const char *text;        /* as it was given. Two readings of one text share the pointer */
-    char *module, *function; /* globs; the first is NULL for any module */
+    char *module, *function; /* globs; the first is nullptr for any module */
     unsigned where;
     u64 offset;
     u32 pid; /* that it names, or 0 */

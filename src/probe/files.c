@@ -11,7 +11,7 @@
 static bool add_path(struct plan *plan, const char *path, bool is_program, bool *is_code,
                      GError **error)
 {
-    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *real = realpath(path, nullptr);
     int fd = real ? path_open_regular(AT_FDCWD, real) : -1;
     *is_code = fd >= 0 && plan_add_file(plan, fd, real, is_program, error);
     return !*error;
@@ -29,16 +29,17 @@ bool files_add_path(struct plan *plan, const char *path, bool is_program, GError
  */
 bool files_add_command(struct plan *plan, const char *command, GError **error)
 {
-    g_autofree char *path = g_find_program_in_path(command), *listing = NULL;
+    g_autofree char *path = g_find_program_in_path(command), *listing = nullptr;
     bool is_code = false;
     if (!path || !add_path(plan, path, true, &is_code, error) || !is_code)
         return !*error;
     const struct traced_file *program = plan->files->pdata[0];
     if (!object_segment(program->binary->sources.file.object, PT_INTERP) ||
         !g_spawn_sync(
-            NULL, (char *[]){LOADER, "--list", (char *)program->binary->sources.file.path, NULL},
-            NULL, G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL, &listing,
-            NULL, NULL, NULL))
+            nullptr,
+            (char *[]){LOADER, "--list", (char *)program->binary->sources.file.path, nullptr},
+            nullptr, G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, nullptr, nullptr,
+            &listing, nullptr, nullptr, nullptr))
         return true;
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
     for (char **line = lines; *line; line++) {
@@ -56,7 +57,7 @@ bool files_add_named(struct plan *plan, const GArray *descriptions, GError **err
 {
     for (guint i = 0; i < descriptions->len; i++) {
         const char *module = g_array_index(descriptions, struct description, i).module;
-        if (module && strchr(module, '/') && !add_path(plan, module, false, &(bool){0}, error))
+        if (module && strchr(module, '/') && !add_path(plan, module, false, &(bool){}, error))
             return false;
     }
     return true;
@@ -66,7 +67,7 @@ GArray *files_add_process(struct plan *plan, u32 pid, GError **error)
 {
     GArray *found = g_array_new(false, false, sizeof(struct mapped_file));
     g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid),
-                    *program = g_file_read_link(link, NULL);
+                    *program = g_file_read_link(link, nullptr);
     g_autoptr(GArray) mappings = procfs_read_mappings(pid);
     for (guint i = 0; i < mappings->len; i++) {
         const struct mapping *mapping = &g_array_index(mappings, struct mapping, i);
@@ -75,8 +76,8 @@ GArray *files_add_process(struct plan *plan, u32 pid, GError **error)
                      : procfs_open_same_inode(pid, mapping);
         bool is_program = program && g_str_has_prefix(program, mapping->path);
         struct mapped_file mapped = {
-            fd < 0 ? NULL
-                   : plan_add_file(plan, fd, mapping->path, is_program, *error ? NULL : error)};
+            fd < 0 ? nullptr
+                   : plan_add_file(plan, fd, mapping->path, is_program, *error ? nullptr : error)};
         if (mapped.file &&
             mapping_find_bias(mapping, mapped.file->binary->sources.file.object, &mapped.bias))
             g_array_append_val(found, mapped);

@@ -39,7 +39,7 @@ const struct routine *body_part_at(const struct body *body, u64 address)
     for (guint i = 0; i < body->parts->len; i++)
         if (span_has(g_array_index(body->parts, struct routine, i).span, address))
             return &g_array_index(body->parts, struct routine, i);
-    return NULL;
+    return nullptr;
 }
 
 static void add_target(struct explorer *explorer, u64 address)
@@ -217,7 +217,7 @@ static void read_table(struct explorer *explorer, u64 table, size_t width)
                                   : is_in_step(explorer, target);
         /* Only a name tells this function's cold part from that of the next table's. */
         struct routine other =
-            is_sound && !part ? catalog_at(explorer->catalog, target) : (struct routine){0};
+            is_sound && !part ? catalog_at(explorer->catalog, target) : (struct routine){};
         if (!is_sound ||
             (!part &&
              !(other.is_cold && other.has_symbol &&
@@ -334,9 +334,9 @@ struct body *body_new(struct catalog *catalog, const struct routine *function)
     *body = (struct body){g_array_new(false, false, sizeof(struct routine)),
                           g_array_new(false, false, sizeof(struct step))};
     g_autoptr(GHashTable)
-        steps = g_hash_table_new(NULL, NULL),
-        targets = g_hash_table_new(NULL, NULL), exits = g_hash_table_new(NULL, NULL),
-        references = g_hash_table_new(NULL, NULL), data = g_hash_table_new(NULL, NULL);
+        steps = g_hash_table_new(nullptr, nullptr),
+        targets = g_hash_table_new(nullptr, nullptr), exits = g_hash_table_new(nullptr, nullptr),
+        references = g_hash_table_new(nullptr, nullptr), data = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(u64));
     struct explorer explorer = {catalog,      catalog_binary(catalog)->sources.file.object,
                                 .body = body, steps,
@@ -363,5 +363,5 @@ const struct step *body_step_at(const struct body *body, u64 address)
     size_t count = array_count_at_or_below(body->steps, struct step, address);
     return count && body_step(body, (guint)count - 1)->address == address
                ? body_step(body, (guint)count - 1)
-               : NULL;
+               : nullptr;
 }

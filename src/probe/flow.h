@@ -27,16 +27,16 @@ struct step {
 struct body {
     GArray *parts;     /* of struct routine: the function, and then its cold parts */
     GArray *steps;     /* in order of address */
-    const char *doubt; /* why some returns may be missing, or NULL */
+    const char *doubt; /* why some returns may be missing, or nullptr */
 };
 
 struct body *body_new(struct catalog *catalog, const struct routine *function);
 DECLARE_DESTRUCTOR(body)
 
-/* NULL if no instruction starts there. */
+/* nullptr if no instruction starts there. */
 const struct step *body_step_at(const struct body *body, u64 address);
 
-/* NULL if the address is in none. */
+/* nullptr if the address is in none. */
 const struct routine *body_part_at(const struct body *body, u64 address);
 
 static inline const struct step *body_step(const struct body *body, guint index)

@@ -22,7 +22,7 @@ struct follower {
 
 struct follower *follower_new(const struct follower_calls *calls, u32 child)
 {
-    return g_memdup2(&(struct follower){*calls, child, g_hash_table_new(NULL, NULL)},
+    return g_memdup2(&(struct follower){*calls, child, g_hash_table_new(nullptr, nullptr)},
                      sizeof(struct follower));
 }
 
@@ -108,7 +108,7 @@ int follower_serve(struct follower *follower)
     int stop_signal = 0;
     for (int i = 0; i < STOPS_AT_ONCE; i++) {
         /* Only a peek, so that a signal which a thread has stopped for outlives wick. */
-        siginfo_t info = {0};
+        siginfo_t info = {};
         if (waitid(P_ALL, 0, &info,
                    WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) != 0 ||
             !info.si_pid)
@@ -120,14 +120,14 @@ int follower_serve(struct follower *follower)
              * no request until then.
              */
             if (info.si_status == SIGSTOP || info.si_status >> 8 == PTRACE_EVENT_EXEC)
-                waitid(P_PID, tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+                waitid(P_PID, tid, &(siginfo_t){}, WSTOPPED | WNOHANG | __WALL);
             int signal = see_to_stop(follower, tid, info.si_status);
             stop_signal = tid == follower->child ? signal : stop_signal;
             continue;
         }
         if (tid == follower->child)
             break;
-        waitpid((pid_t)tid, NULL, __WALL);
+        waitpid((pid_t)tid, nullptr, __WALL);
         follower->calls.take_summons(follower->calls.context, tid); /* if it was killed before */
         if (GPOINTER_TO_UINT(g_hash_table_lookup(follower->process_of, GUINT_TO_POINTER(tid))) ==
             tid)

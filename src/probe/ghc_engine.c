@@ -38,7 +38,7 @@ static void *serve_errands(void *context)
         engine->base.stop_signal = traced_serve(engine->traced);
     }
     g_clear_pointer(&engine->traced, traced_free);
-    return NULL;
+    return nullptr;
 }
 
 static bool start_tracer(struct ghc_engine *engine, GError **error)
@@ -78,7 +78,7 @@ static void take_hit(void *context, const struct hit_record *record, const struc
     if (spill) {
         struct walk walk = *spill_unwind(spill, pipeline, process);
         skip_heap_check(engine, process, record, &walk);
-        sample.stack = pipeline_stack(pipeline, process, sample.time, &walk, NULL);
+        sample.stack = pipeline_stack(pipeline, process, sample.time, &walk, nullptr);
     } else {
         sample.stack = pipeline_missing_stack(pipeline, CUT_BUFFER_FULL);
     }
@@ -93,10 +93,10 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
     const struct engine_options *options = &base->options;
     if (selection_is_wide(options->selection)) {
         fail(error, "%s needs a command or -p", options->trigger->name);
-        return NULL;
+        return nullptr;
     }
     if (!access_check_bpf(error))
-        return NULL;
+        return nullptr;
     struct ghc_engine *engine = g_new(struct ghc_engine, 1);
     *engine = (struct ghc_engine){*base, descriptions_new(), .errands = g_async_queue_new(),
                                   .replies = g_async_queue_new()};
@@ -113,9 +113,9 @@ static struct engine *ghc_open(const struct engine *base, GError **error)
                                       .has_stacks = true};
     if (!(engine->kernel = probe_kernel_new(settings, 0, take_hit, engine, error)) ||
         !(engine->sideband = sideband_open(options->selection, SIDEBAND_RING, error)))
-        return NULL;
+        return nullptr;
     engine->base.processes = sideband_processes(engine->sideband);
-    return start_tracer(engine, error) ? g_steal_pointer(&result) : NULL;
+    return start_tracer(engine, error) ? g_steal_pointer(&result) : nullptr;
 }
 
 static void ghc_free(struct engine *base)

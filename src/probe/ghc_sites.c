@@ -19,7 +19,7 @@ static struct routine find(struct traced_file *file, char *name)
 {
     g_autoptr(GArray) found =
         catalog_find(plan_catalog(file), &(struct description){.function = name});
-    return found->len ? g_array_index(found, struct routine, 0) : (struct routine){0};
+    return found->len ? g_array_index(found, struct routine, 0) : (struct routine){};
 }
 
 static void place_at_entry(struct plan *plan, struct traced_file *file, struct routine routine,

@@ -5,7 +5,7 @@ static bool grows_stack(struct catalog *catalog, const struct step *step)
     const struct instruction *call = &step->instruction;
     const char *name = call->flow == FLOW_CALL && call->destination == DESTINATION_DIRECT
                            ? catalog_at(catalog, call->target).name
-                           : NULL;
+                           : nullptr;
     return name && g_str_has_prefix(name, "runtime.morestack");
 }
 
@@ -22,7 +22,7 @@ static bool leads_to_growth(struct catalog *catalog, const struct body *body,
 /* A very large frame takes two checks. */
 const struct step *go_entry_check(struct catalog *catalog, const struct body *body)
 {
-    const struct step *check = NULL;
+    const struct step *check = nullptr;
     for (guint i = 0; i < body->steps->len; i++) {
         const struct step *step = body_step(body, i);
         if (step->instruction.flow == FLOW_BRANCH && leads_to_growth(catalog, body, step))

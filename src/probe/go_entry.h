@@ -4,7 +4,7 @@
 #include "probe/flow.h"
 
 /*
- * The branch that a call falls through exactly once, when it has stack enough; NULL if it checks
+ * The branch that a call falls through exactly once, when it has stack enough; nullptr if it checks
  * none.
  */
 const struct step *go_entry_check(struct catalog *catalog, const struct body *body);

@@ -18,7 +18,7 @@ struct hit_stacks *hit_stacks_new(const struct selection *selection,
     stacks->pipeline = pipeline_new(stacks->profile, options);
     locator_prepare_libc(pipeline_locator(stacks->pipeline));
     stacks->sideband = sideband_open(selection, SIDEBAND_RING, error);
-    return stacks->sideband ? g_steal_pointer(&stacks) : NULL;
+    return stacks->sideband ? g_steal_pointer(&stacks) : nullptr;
 }
 
 void hit_stacks_free(struct hit_stacks *stacks)
@@ -42,7 +42,7 @@ u32 hit_stacks_walk(struct hit_stacks *stacks, const struct hit_record *record,
     u64 time = record->header.time;
     const struct process *process = sideband_follow(stacks->sideband, record->pid, time);
     u32 stack = pipeline_stack(stacks->pipeline, process, time,
-                               spill_unwind(spill, stacks->pipeline, process), NULL);
+                               spill_unwind(spill, stacks->pipeline, process), nullptr);
     if (stacks->named != stacks->profile->locations.count)
         locator_wait_for_names(pipeline_locator(stacks->pipeline), FOR_EVER);
     stacks->named = stacks->profile->locations.count;

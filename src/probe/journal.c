@@ -19,7 +19,7 @@ struct journal *journal_new(struct profile *profile, u64 start_time)
 {
     profile->facts.engine = profile_add_string(profile, "uprobes");
     profile->facts.frequency = SECOND; /* so that no view bridges a gap between two calls */
-    return g_memdup2(&(struct journal){profile, start_time, g_hash_table_new(NULL, NULL)},
+    return g_memdup2(&(struct journal){profile, start_time, g_hash_table_new(nullptr, nullptr)},
                      sizeof(struct journal));
 }
 

@@ -29,9 +29,8 @@ struct probe_kernel {
 };
 
 /* A negative result makes libbpf return, so that a flood cannot keep the caller from its chores. */
-static int take_record(void *context, void *data, size_t size)
+static int take_record(void *context, void *data, size_t)
 {
-    (void)size;
     struct probe_kernel *kernel = context;
     const struct record_header *header = data;
     if (header->type == RECORD_PAGE)
@@ -74,12 +73,12 @@ static bool load(struct probe_kernel *kernel, struct trace_settings settings, GE
     configure(skeleton, settings, kernel->capacity);
     if (probes__load(skeleton) != 0 || probes__attach(skeleton) != 0)
         return access_fail_to_load_bpf(error);
-    void *rules = mmap(NULL, kernel->capacity * sizeof *kernel->rules, PROT_READ | PROT_WRITE,
+    void *rules = mmap(nullptr, kernel->capacity * sizeof *kernel->rules, PROT_READ | PROT_WRITE,
                        MAP_SHARED, bpf_map__fd(skeleton->maps.sites), 0);
     if (rules == MAP_FAILED)
         return fail_errno(error, "cannot map the table of sites");
     kernel->rules = rules;
-    kernel->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.ring), take_record, kernel, NULL);
+    kernel->ring = ring_buffer__new(bpf_map__fd(skeleton->maps.ring), take_record, kernel, nullptr);
     return kernel->ring || fail_errno(error, "cannot map the ring buffer");
 }
 
@@ -90,7 +89,7 @@ struct probe_kernel *probe_kernel_new(struct trace_settings settings, u32 site_c
     *kernel = (struct probe_kernel){
         .capacity = 2 * site_count + SPARE_SITES, .take = take, .context = context};
     kernel->spills = spills_new((u32)MAX(libbpf_num_possible_cpus(), 1));
-    return load(kernel, settings, error) ? g_steal_pointer(&kernel) : NULL;
+    return load(kernel, settings, error) ? g_steal_pointer(&kernel) : nullptr;
 }
 
 void probe_kernel_free(struct probe_kernel *kernel)
@@ -155,9 +154,10 @@ u64 probe_kernel_count(const struct probe_kernel *kernel, const struct probe *pr
 
 GHashTable *probe_kernel_histograms(const struct probe_kernel *kernel)
 {
-    GHashTable *histograms = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GHashTable *histograms =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
     int map = bpf_map__fd(kernel->skeleton->maps.buckets);
-    for (struct bucket_key key, *last = NULL; bpf_map_get_next_key(map, last, &key) == 0;
+    for (struct bucket_key key, *last = nullptr; bpf_map_get_next_key(map, last, &key) == 0;
          last = &key) {
         struct bucket bucket = {bucket_start(key.bucket)};
         bpf_map_lookup_elem(map, &key, &bucket.count);

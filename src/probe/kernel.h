@@ -4,7 +4,7 @@
 #include "engines/bpf/spills.h"
 #include "probe/plan.h"
 
-/* `spill` is NULL without stacks, and where it found no room. */
+/* `spill` is nullptr without stacks, and where it found no room. */
 typedef void hit_taker(void *context, const struct hit_record *record, const struct spill *spill);
 
 /*

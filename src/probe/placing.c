@@ -6,7 +6,7 @@
 struct placer {
     struct plan *plan;
     struct traced_file *file;
-    struct traced_function *function; /* NULL for a helper */
+    struct traced_function *function; /* nullptr for a helper */
     const struct body *body;
 };
 
@@ -89,7 +89,7 @@ static const struct step *cheapest_peer(const struct placer *placer, const struc
     }
 }
 
-/* `probe` is NULL where only the pairing of calls needs the site. NULL if it is not safe. */
+/* `probe` is nullptr where only the pairing of calls needs the site. nullptr if it is not safe. */
 static struct probe_site *serve(const struct placer *placer, struct probe *probe,
                                 const struct step *step, enum role role, bool is_plain)
 {
@@ -100,7 +100,7 @@ static struct probe_site *serve(const struct placer *placer, struct probe *probe
     if (step->traits.hazard) {
         g_autofree char *name = name_of(placer, step->address);
         note(placer, name, "is not probed", step->traits.hazard);
-        return NULL;
+        return nullptr;
     }
     struct probe_site *site = site_at(placer, step);
     site->rule.roles |= role;
@@ -156,7 +156,8 @@ static void place_entry(const struct placer *placer, const struct step *entry)
 {
     const struct body *body = placer->body;
     struct traced_function *function = placer->function;
-    const struct step *check = function->is_go ? go_entry_check(placer->file->catalog, body) : NULL;
+    const struct step *check =
+        function->is_go ? go_entry_check(placer->file->catalog, body) : nullptr;
     if (check) {
         struct probe_site *site = serve(placer, function->entry, check, ROLE_ENTRY, false);
         if (site)
@@ -167,7 +168,7 @@ static void place_entry(const struct placer *placer, const struct step *entry)
     for (guint i = 0; i < body->steps->len; i++) {
         const struct step *step = body_step(body, i);
         if (may_loop_to_entry(step, entry) && (step->traits.jump.condition == CONDITION_UNKNOWN ||
-                                               !serve(placer, NULL, step, ROLE_LOOP, false))) {
+                                               !serve(placer, nullptr, step, ROLE_LOOP, false))) {
             note(placer, function->name, "has no entry probe",
                  "a loop back to its start cannot be told from a call");
             return;
@@ -192,7 +193,7 @@ static void place_returns(const struct placer *placer)
         bool is_certain =
             step->leaving != LEAVES_IF_ELSEWHERE && step->exit_condition == CONDITION_ALWAYS;
         struct probe_site *site =
-            step->leaving ? serve(placer, function->exit, step, ROLE_RETURN, is_certain) : NULL;
+            step->leaving ? serve(placer, function->exit, step, ROLE_RETURN, is_certain) : nullptr;
         if (site && site->function == function) {
             site->is_tail_call = step->leaving != LEAVES_BY_RETURN;
             site->rule.function = function->entry_site ? function->entry_site->number : G_MAXUINT32;
@@ -256,7 +257,7 @@ bool place_probes(struct plan *plan, struct traced_function *function, GError **
     }
     bool pairs = plan->options.pairs_calls && (function->wanted & (WHERE_ENTRY | WHERE_RETURN));
     if (function->wanted & WHERE_ENTRY)
-        function->entry = add_probe(&placer, g_strconcat(function->name, ":entry", NULL),
+        function->entry = add_probe(&placer, g_strconcat(function->name, ":entry", nullptr),
                                     function->address, ROLE_ENTRY);
     if (function->entry || pairs)
         place_entry(&placer, entry);
@@ -265,7 +266,7 @@ bool place_probes(struct plan *plan, struct traced_function *function, GError **
             function->entry_site->number;
     place_offsets(&placer);
     if (function->wanted & WHERE_RETURN)
-        function->exit = add_probe(&placer, g_strconcat(function->name, ":return", NULL),
+        function->exit = add_probe(&placer, g_strconcat(function->name, ":return", nullptr),
                                    function->address, ROLE_RETURN);
     if (function->exit || pairs)
         place_returns(&placer);
@@ -276,13 +277,13 @@ GPtrArray *place_helper(struct plan *plan, struct traced_file *file, const struc
                         enum role role)
 {
     owned(body) body = body_new(file->catalog, routine);
-    struct placer placer = {plan, file, NULL, body};
+    struct placer placer = {plan, file, nullptr, body};
     GPtrArray *sites = g_ptr_array_new();
     for (guint i = 0; i < body->steps->len; i++) {
         const struct step *step = body_step(body, i);
         if (!step->traits.hazard && (role == ROLE_RESOLVER ? step->leaving == LEAVES_BY_RETURN
                                                            : step->address == routine->span.start))
-            g_ptr_array_add(sites, serve(&placer, NULL, step, role, false));
+            g_ptr_array_add(sites, serve(&placer, nullptr, step, role, false));
     }
     return sites;
 }

@@ -63,13 +63,11 @@ static void site_free(void *site)
 
 struct plan *plan_new(const struct plan_options *options)
 {
-    struct plan plan = {g_ptr_array_new_with_free_func(file_free),
-                        g_ptr_array_new_with_free_func(function_free),
-                        g_ptr_array_new_with_free_func(probe_free),
-                        g_ptr_array_new_with_free_func(site_free),
-                        g_ptr_array_new_with_free_func(g_free),
-                        *options,
-                        g_hash_table_new(NULL, NULL)};
+    struct plan plan = {
+        g_ptr_array_new_with_free_func(file_free),  g_ptr_array_new_with_free_func(function_free),
+        g_ptr_array_new_with_free_func(probe_free), g_ptr_array_new_with_free_func(site_free),
+        g_ptr_array_new_with_free_func(g_free),     *options,
+        g_hash_table_new(nullptr, nullptr)};
     return g_memdup2(&plan, sizeof plan);
 }
 
@@ -173,7 +171,7 @@ static void plan_file(struct plan *plan, struct traced_file *file, bool is_progr
             match(plan, file, description_at(plan, i));
     for (guint i = first; i < plan->functions->len; i++)
         if (!place(plan, plan->functions->pdata[i], error))
-            error = NULL;
+            error = nullptr;
     for (guint i = 0; i < file->ifuncs->len; i++) {
         struct ifunc *ifunc = file->ifuncs->pdata[i];
         ifunc->sites = place_helper(plan, file, &ifunc->request.routine, ROLE_RESOLVER);
@@ -190,7 +188,7 @@ struct traced_file *plan_add_file(struct plan *plan, int fd, const char *path, b
     auto_close int own = fd;
     struct stat status;
     if (fstat(fd, &status) != 0)
-        return NULL;
+        return nullptr;
     for (guint i = plan->files->len; i-- > 0;) {
         struct traced_file *file = plan->files->pdata[i];
         const struct object *known = file->binary->sources.file.object;
@@ -200,16 +198,17 @@ struct traced_file *plan_add_file(struct plan *plan, int fd, const char *path, b
     }
     owned(object) object = object_open(fcntl(fd, F_DUPFD_CLOEXEC, 0));
     struct debug_search search = {&plan->options.debug, path, .root = AT_FDCWD};
-    struct binary *binary =
-        object && object_is_native(object) ? binary_new(g_steal_pointer(&object), &search) : NULL;
+    struct binary *binary = object && object_is_native(object)
+                                ? binary_new(g_steal_pointer(&object), &search)
+                                : nullptr;
     if (!binary)
-        return NULL;
+        return nullptr;
     struct traced_file *file = g_new(struct traced_file, 1);
     *file = (struct traced_file){binary,
                                  fd_steal(&own),
                                  g_ptr_array_new(),
-                                 .site_at = g_hash_table_new(NULL, NULL),
-                                 .function_at = g_hash_table_new(NULL, NULL),
+                                 .site_at = g_hash_table_new(nullptr, nullptr),
+                                 .function_at = g_hash_table_new(nullptr, nullptr),
                                  .ifuncs = g_ptr_array_new_with_free_func(ifunc_free)};
     g_ptr_array_add(plan->files, file);
     plan_file(plan, file, is_program, error);
@@ -243,7 +242,7 @@ void plan_resolve(struct plan *plan, struct ifunc *ifunc, u64 implementation)
         g_array_append_vals(
             function->offsets,
             &(u64){g_array_index(asked->offsets, u64, i) - asked->address + implementation}, 1);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!place(plan, function, &error))
         g_ptr_array_add(plan->notes, g_strdup(error->message));
 }
@@ -268,7 +267,7 @@ static char *suggest(struct plan *plan, const struct description *description)
         if (takes_file(plan, description, i))
             catalog_suggest(plan_catalog(plan->files->pdata[i]), description->function, near);
     g_array_sort(near, compare_suggestions);
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     struct suggestion *all = (struct suggestion *)near->data;
     for (guint i = 0, shown = 0; i < near->len; i++)
         if (shown < SUGGESTIONS && (!i || !g_str_equal(all[i].name, all[i - 1].name)))

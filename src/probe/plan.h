@@ -37,8 +37,8 @@ struct traced_function {
     const char *name;
     struct traced_file *file;
     u64 address;
-    struct signature *signature; /* may be NULL */
-    struct probe *entry, *exit;  /* NULL unless it was asked for */
+    struct signature *signature; /* may be nullptr */
+    struct probe *entry, *exit;  /* nullptr unless it was asked for */
     const struct probe_site *entry_site;
     bool is_go;
     bool has_returns; /* they are probed, if it has any */
@@ -85,8 +85,9 @@ struct plan *plan_new(const struct plan_options *options);
 DECLARE_DESTRUCTOR(plan)
 
 /*
- * Takes over `fd`, and plans the probes in its file unless that is known. NULL if it is not native
- * code. `error` tells of an offset at which no instruction starts; the rest are planned even so.
+ * Takes over `fd`, and plans the probes in its file unless that is known. nullptr if it is not
+ * native code. `error` tells of an offset at which no instruction starts; the rest are planned even
+ * so.
  */
 struct traced_file *plan_add_file(struct plan *plan, int fd, const char *path, bool is_program,
                                   GError **error);

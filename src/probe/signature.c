@@ -22,7 +22,7 @@ struct signatures *signatures_new(const struct binary *binary)
     struct signatures *signatures = g_new(struct signatures, 1);
     signatures->elf = object_begin_elf(object_has_dwarf(own) ? own : binary->sources.debug.object);
     signatures->dwarf =
-        signatures->elf ? dwarf_begin_elf(signatures->elf, DWARF_C_READ, NULL) : NULL;
+        signatures->elf ? dwarf_begin_elf(signatures->elf, DWARF_C_READ, nullptr) : nullptr;
     return signatures;
 }
 
@@ -41,13 +41,13 @@ void signature_free(struct signature *signature)
 
 static Dwarf_Die *type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &(Dwarf_Attribute){0}), type);
+    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &(Dwarf_Attribute){}), type);
 }
 
 static Dwarf_Word number_of(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &number);
+    dwarf_formudata(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){}), &number);
     return number;
 }
 
@@ -117,7 +117,7 @@ static const char *intern_inert(const char *text)
 static struct value_type describe(Dwarf_Die *die, bool *is_float)
 {
     Dwarf_Die storage, *type = type_of(die, &storage);
-    g_autoptr(GString) spelled = g_string_new(NULL);
+    g_autoptr(GString) spelled = g_string_new(nullptr);
     spell_type(type, spelled, 0);
     struct value_type value = {intern_inert(dwarf_diename(die)), intern_inert(spelled->str),
                                VALUE_NONE, WORD};
@@ -137,29 +137,29 @@ static int located_place(Dwarf_Die *parameter, u64 entry, bool is_go)
     static const u8 of_c[ARGUMENTS] = {REG_DI, REG_SI, REG_DX, REG_CX, REG_8, REG_9};
     static const u8 of_go[ARGUMENTS] = {REG_AX, REG_BX, REG_CX, REG_DI, REG_SI, REG_8};
     const u8 *order = is_go ? of_go : of_c;
-    Dwarf_Op *steps = NULL;
+    Dwarf_Op *steps = nullptr;
     size_t count = 0;
-    if (dwarf_getlocation_addr(dwarf_attr(parameter, DW_AT_location, &(Dwarf_Attribute){0}), entry,
+    if (dwarf_getlocation_addr(dwarf_attr(parameter, DW_AT_location, &(Dwarf_Attribute){}), entry,
                                &steps, &count, 1) != 1 ||
         !count || (count > 1 && !is_go))
         return -1;
     const u8 *found = steps->atom >= DW_OP_reg0 && steps->atom <= DW_OP_reg15
                           ? memchr(order, steps->atom - DW_OP_reg0, ARGUMENTS)
-                          : NULL;
+                          : nullptr;
     return found ? (int)(found - order) : -1;
 }
 
 static bool has_flag(Dwarf_Die *die, unsigned attribute)
 {
     bool flag = false;
-    dwarf_formflag(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}), &flag);
+    dwarf_formflag(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){}), &flag);
     return flag;
 }
 
 static Dwarf_Off declaration_of(const Dwarf_Die *parameter)
 {
     Dwarf_Die die = *parameter;
-    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &(Dwarf_Attribute){0}), &die);
+    dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &(Dwarf_Attribute){}), &die);
     return dwarf_dieoffset(&die);
 }
 
@@ -254,13 +254,13 @@ struct signature *signatures_find(struct signatures *signatures, u64 entry)
 {
     Dwarf_Die unit, split, function;
     u8 kind = 0;
-    for (Dwarf_CU *each = NULL;
+    for (Dwarf_CU *each = nullptr;
          signatures->dwarf &&
-         dwarf_get_units(signatures->dwarf, each, &each, NULL, &kind, &unit, &split) == 0;)
+         dwarf_get_units(signatures->dwarf, each, &each, nullptr, &kind, &unit, &split) == 0;)
         if (dwarf_haspc(&unit, entry) > 0 && dwarf_srclang(&unit) != DW_LANG_Mips_Assembler &&
             find_function(kind == DW_UT_skeleton ? &split : &unit, entry, &function, 0))
             return read_signature(&function, entry, dwarf_srclang(&unit) == DW_LANG_Go);
-    return NULL;
+    return nullptr;
 }
 
 u8 signature_strings(const struct signature *signature)

@@ -34,8 +34,8 @@ DECLARE_DESTRUCTOR(signature)
 struct signatures *signatures_new(const struct binary *binary);
 DECLARE_DESTRUCTOR(signatures)
 
-/* Of the function that starts there; NULL if DWARF has none. */
+/* Of the function that starts there; nullptr if DWARF has none. */
 struct signature *signatures_find(struct signatures *signatures, u64 entry);
 
-/* For struct site_rule. `signature` may be NULL. */
+/* For struct site_rule. `signature` may be nullptr. */
 u8 signature_strings(const struct signature *signature);

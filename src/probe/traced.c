@@ -66,7 +66,7 @@ static bool update(struct traced *traced, u32 pid, bool has_been_running, GError
     for (guint i = 0; i < mapped->len; i++) {
         const struct traced_file *file = g_array_index(mapped, struct mapped_file, i).file;
         has_resolved |= resolve_ifuncs(traced, file);
-        uprobes_update(uprobes, file, traced->plan->notes, *error ? NULL : error);
+        uprobes_update(uprobes, file, traced->plan->notes, *error ? nullptr : error);
     }
     return has_resolved;
 }
@@ -79,21 +79,21 @@ static void take_new_code(void *context, u32 pid, bool shares_memory)
     probe_kernel_follow(traced->kernel, pid, true);
     if (shares_memory && uprobes_go_by_memory(traced->kernel))
         return;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GList) others =
-        update(traced, pid, false, &error) ? g_hash_table_get_keys(traced->uprobes) : NULL;
+        update(traced, pid, false, &error) ? g_hash_table_get_keys(traced->uprobes) : nullptr;
     for (const GList *other = others; other; other = other->next)
         update(traced, GPOINTER_TO_UINT(other->data), false, &error);
     if (error)
         g_ptr_array_add(traced->plan->notes, g_strdup(error->message));
 }
 
-/* NULL if the process has none. */
+/* nullptr if the process has none. */
 static struct uprobes *take_uprobes(struct traced *traced, u32 pid)
 {
-    void *uprobes = NULL;
+    void *uprobes = nullptr;
     g_hash_table_remove(traced->headless, GUINT_TO_POINTER(pid));
-    g_hash_table_steal_extended(traced->uprobes, GUINT_TO_POINTER(pid), NULL, &uprobes);
+    g_hash_table_steal_extended(traced->uprobes, GUINT_TO_POINTER(pid), nullptr, &uprobes);
     return uprobes;
 }
 
@@ -104,7 +104,7 @@ static void take_end(void *context, u32 pid)
     struct uprobes *uprobes = take_uprobes(traced, pid);
     if (uprobes) {
         g_atomic_int_inc(&traced->removing);
-        g_thread_pool_push(traced->removers, uprobes, NULL);
+        g_thread_pool_push(traced->removers, uprobes, nullptr);
     }
 }
 
@@ -127,13 +127,13 @@ static bool take_summons(void *context, u32 tid)
  */
 static bool add_running(struct traced *traced, u32 pid, GError **error)
 {
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) refusal = nullptr;
     if (follower_add(traced->follower, pid))
         probe_kernel_follow(traced->kernel, pid, true);
     else if (!access_fail_to_trace(&refusal, pid))
         g_ptr_array_add(traced->plan->notes,
                         g_strconcat("new children and libraries are not traced, because ",
-                                    refusal->message, NULL));
+                                    refusal->message, nullptr));
     update(traced, pid, true, error);
     return !*error;
 }
@@ -147,17 +147,17 @@ struct traced *traced_new(struct plan *plan, struct probe_kernel *kernel,
     *traced = (struct traced){plan,
                               kernel,
                               follower_new(&calls, child),
-                              g_hash_table_new(NULL, NULL),
-                              g_hash_table_new(NULL, NULL),
-                              g_thread_pool_new(remove_uprobes, traced, REMOVERS, false, NULL)};
+                              g_hash_table_new(nullptr, nullptr),
+                              g_hash_table_new(nullptr, nullptr),
+                              g_thread_pool_new(remove_uprobes, traced, REMOVERS, false, nullptr)};
     if (child)
         return follower_add(traced->follower, child) || access_fail_to_trace(error, child)
                    ? g_steal_pointer(&traced)
-                   : NULL;
+                   : nullptr;
     g_autoptr(GArray) pids = selection_list(selection);
     for (guint i = 0; i < pids->len; i++)
         if (!add_running(traced, g_array_index(pids, u32, i), error))
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&traced);
 }
 

@@ -25,8 +25,9 @@ struct uprobes {
 
 struct uprobes *uprobes_new(struct probe_kernel *kernel, u32 pid)
 {
-    return g_memdup2(&(struct uprobes){kernel, pid, shelf_new(), g_hash_table_new(NULL, NULL)},
-                     sizeof(struct uprobes));
+    return g_memdup2(
+        &(struct uprobes){kernel, pid, shelf_new(), g_hash_table_new(nullptr, nullptr)},
+        sizeof(struct uprobes));
 }
 
 void uprobes_free(struct uprobes *uprobes)
@@ -62,18 +63,19 @@ static int link_many(const struct probe_kernel *kernel, u32 pid, struct batch ba
 /* A kernel that knows such links gets as far as to find that a folder is no file. */
 bool uprobes_go_by_memory(const struct probe_kernel *kernel)
 {
-    return link_many(kernel, 0, (struct batch){"/", NULL, &(u64){0}, NULL, 1}) < 0 &&
+    return link_many(kernel, 0, (struct batch){"/", nullptr, &(u64){}, nullptr, 1}) < 0 &&
            errno != EBADF;
 }
 
 static int link_one(const struct probe_kernel *kernel, u32 pid, struct batch batch)
 {
-    g_autofree char *type = NULL;
-    if (!g_file_get_contents("/sys/bus/event_source/devices/uprobe/type", &type, NULL, NULL)) {
+    g_autofree char *type = nullptr;
+    if (!g_file_get_contents("/sys/bus/event_source/devices/uprobe/type", &type, nullptr,
+                             nullptr)) {
         errno = ENOSYS;
         return -1;
     }
-    struct perf_event_attr attributes = {.type = (u32)g_ascii_strtoull(type, NULL, 10),
+    struct perf_event_attr attributes = {.type = (u32)g_ascii_strtoull(type, nullptr, 10),
                                          .uprobe_path = (u64)batch.path,
                                          .probe_offset = *batch.offsets};
     auto_close int event = perf_event_open(&attributes, (pid_t)pid, -1, 0);

@@ -15,8 +15,8 @@ enum {
     IDLE_BINARIES_MAX = 32,
 };
 
-#define IDLE_TIME_MAX (60 * SECOND)
-#define SWEEP_INTERVAL (3 * SECOND)
+constexpr u64 IDLE_TIME_MAX = 60 * SECOND;
+constexpr u64 SWEEP_INTERVAL = 3 * SECOND;
 
 struct binaries {
     const struct debug_options *options;
@@ -32,7 +32,7 @@ struct binaries *binaries_new(const struct debug_options *options)
     binaries->options = options;
     binaries->next_sweep = clock_now() + SWEEP_INTERVAL;
     binaries->trampolines = g_ptr_array_new_with_free_func((GDestroyNotify)trampolines_free);
-    binaries->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    binaries->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     binaries->all = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free);
     return binaries;
 }
@@ -89,14 +89,14 @@ static void attach(struct mapping *mapping, struct binary *binary)
 static struct binary *find_known(const struct binaries *binaries, const struct mapping *mapping)
 {
     if (mapping->is_anonymous)
-        return NULL;
+        return nullptr;
     g_autofree char *key = key_of(mapping);
     struct binary *binary = g_hash_table_lookup(binaries->by_key, key);
-    const struct object *object = binary ? binary->sources.file.object : NULL;
+    const struct object *object = binary ? binary->sources.file.object : nullptr;
     return object && is_mapped_file(object, mapping, false) &&
                    (mapping->build_id ? object_is_intact(object) : object_is_current(object))
                ? binary
-               : NULL;
+               : nullptr;
 }
 
 void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
@@ -107,7 +107,7 @@ void binaries_open_if_known(struct binaries *binaries, struct mapping *mapping)
 char *binaries_path_in_perf_cache(const char *build_id, const char *name)
 {
     const char *chosen = g_getenv("PERF_BUILDID_DIR");
-    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".debug", NULL);
+    g_autofree char *usual = g_build_filename(g_get_home_dir(), ".debug", nullptr);
     return g_strdup_printf("%s/.build-id/%.2s/%s/%s", chosen ? chosen : usual, build_id,
                            build_id + MIN(strlen(build_id), 2), name);
 }
@@ -121,7 +121,7 @@ static struct object *find_copy(const struct mapping *mapping)
     owned(object) object = object_open_path(path);
     if (!object && is_kernels)
         object = object_open_vdso();
-    return object && is_mapped_file(object, mapping, false) ? g_steal_pointer(&object) : NULL;
+    return object && is_mapped_file(object, mapping, false) ? g_steal_pointer(&object) : nullptr;
 }
 
 /*
@@ -143,9 +143,9 @@ static struct object *find_file(u32 pid, struct mapping *mapping, GPtrArray *not
             return g_steal_pointer(&object);
         if (!object && is_same_inode) /* it is no ELF file */
             mapping->state = MAPPING_GENERATED;
-        has_seen_other |= object != NULL;
+        has_seen_other |= object != nullptr;
     }
-    struct object *copy = !pid && mapping->build_id ? find_copy(mapping) : NULL;
+    struct object *copy = !pid && mapping->build_id ? find_copy(mapping) : nullptr;
     if (has_seen_other && !copy)
         g_ptr_array_add(
             notes, g_strdup_printf("%s was not used: %s", mapping->path,
@@ -180,7 +180,7 @@ static struct binary *open_new(struct binaries *binaries, u32 pid, struct mappin
 {
     struct object *object = find_file(pid, mapping, notes);
     if (!object)
-        return NULL;
+        return nullptr;
     /* /proc gives no build ids, so the same file may be known under another key. */
     struct binary *same = g_hash_table_lookup(binaries->by_key, object_build_id(object));
     if (same && object_is_intact(same->sources.file.object)) {
@@ -205,11 +205,13 @@ static struct binary *open_new(struct binaries *binaries, u32 pid, struct mappin
 struct binary *binaries_open_own(struct binaries *binaries, const void *address)
 {
     Dl_info library;
-    g_autofree char *path = dladdr(address, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    owned(object) object = path ? object_open_path(path) : NULL;
+    g_autofree char *path =
+        dladdr(address, &library) ? realpath(library.dli_fname, nullptr) : nullptr;
+    owned(object) object = path ? object_open_path(path) : nullptr;
     struct debug_search search = {binaries->options, path, .root = AT_FDCWD};
-    struct binary *binary =
-        object && *object_build_id(object) ? binary_new(g_steal_pointer(&object), &search) : NULL;
+    struct binary *binary = object && *object_build_id(object)
+                                ? binary_new(g_steal_pointer(&object), &search)
+                                : nullptr;
     if (binary)
         add(binaries, binary);
     return binary;
@@ -239,15 +241,14 @@ static int compare_by_last_mapped(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static gboolean is_among(void *key, void *binary, void *set)
+static gboolean is_among(void *, void *binary, void *set)
 {
-    (void)key;
     return g_hash_table_contains(set, binary);
 }
 
 static void take_idle(struct binaries *binaries, GHashTable *mapped, GPtrArray *taken)
 {
-    g_autoptr(GHashTable) unwanted = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) unwanted = g_hash_table_new(nullptr, nullptr);
     u64 now = clock_now();
     g_ptr_array_sort(binaries->all, compare_by_last_mapped);
     for (guint i = 0, idle = 0; i < binaries->all->len;) {
@@ -274,7 +275,7 @@ struct census {
 static void note_mapped(void *context, const struct mapping *mapping)
 {
     const struct census *census = context;
-    g_autofree char *key = mapping->state == MAPPING_UNOPENED ? key_of(mapping) : NULL;
+    g_autofree char *key = mapping->state == MAPPING_UNOPENED ? key_of(mapping) : nullptr;
     g_hash_table_add(census->mapped, key ? g_hash_table_lookup(census->binaries->by_key, key)
                                      : mapping->binary ? (void *)mapping->binary
                                                        : mapping->trampolines);
@@ -286,7 +287,7 @@ GPtrArray *binaries_take_unused(struct binaries *binaries, const struct processe
     if (clock_now() < binaries->next_sweep)
         return taken;
     binaries->next_sweep = clock_now() + SWEEP_INTERVAL;
-    g_autoptr(GHashTable) mapped = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) mapped = g_hash_table_new(nullptr, nullptr);
     processes_each_mapping(processes, note_mapped, &(struct census){binaries, mapped});
     for (guint i = binaries->trampolines->len; i-- > 0;)
         if (!g_hash_table_contains(mapped, binaries->trampolines->pdata[i]))

@@ -11,7 +11,7 @@ DECLARE_DESTRUCTOR(binaries)
 /* Settles an unopened mapping of process `pid`, and notes what it had to pass over. */
 void binaries_open(struct binaries *binaries, u32 pid, struct mapping *mapping, GPtrArray *notes);
 
-/* Opens the library that holds wick's own code at `address`, for a target to share; or NULL. */
+/* Opens the library that holds wick's own code at `address`, for a target to share; or nullptr. */
 struct binary *binaries_open_own(struct binaries *binaries, const void *address);
 
 /* Opens the mapping only if that costs nothing, because its file is open already. */

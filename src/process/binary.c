@@ -37,7 +37,7 @@ static struct cfi_section copy_loaded(const struct object *object, u64 address, 
 {
     const GElf_Phdr *segment = object_segment_at(object, address);
     if (!segment)
-        return (struct cfi_section){0};
+        return (struct cfi_section){};
     size = MIN(size, MIN(segment->p_filesz - (address - segment->p_vaddr), SEGMENT_COPY_MAX));
     *copy = g_malloc(size);
     return (struct cfi_section){{*copy, object_read(object, address, *copy, size)}, address, false};
@@ -78,7 +78,7 @@ struct binary *binary_new(struct object *object, const struct debug_search *sear
     holder->elf = object_begin_elf(object);
     holder->debug_elf = object_begin_elf(binary->sources.debug.object);
     struct cfi_sections sections =
-        object_is_native(object) ? read_tables(holder) : (struct cfi_sections){0};
+        object_is_native(object) ? read_tables(holder) : (struct cfi_sections){};
     binary->sources.cfi = holder->cfi = cfi_new(&sections);
     if (!object)
         return binary;
@@ -90,7 +90,7 @@ struct binary *binary_new(struct object *object, const struct debug_search *sear
     if (object_is_intact(object))
         return binary;
     binary_free(binary);
-    return NULL;
+    return nullptr;
 }
 
 void binary_free(struct binary *binary)
@@ -116,8 +116,8 @@ struct object *binary_reopen_object(const char *path, const char *identity)
 {
     owned(object) object =
         g_str_equal(path, VDSO_PATH) ? object_open_vdso() : object_open_path(path);
-    g_autofree char *found = object ? identify(object) : NULL;
-    return found && g_str_equal(found, identity) ? g_steal_pointer(&object) : NULL;
+    g_autofree char *found = object ? identify(object) : nullptr;
+    return found && g_str_equal(found, identity) ? g_steal_pointer(&object) : nullptr;
 }
 
 const char *binary_build_id_in(const char *identity)

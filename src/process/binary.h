@@ -18,7 +18,7 @@ struct binary {
 
 /*
  * Takes over `object` and the root in `search`, finds the debug file, and copies the unwind tables.
- * NULL if the file changed meanwhile. For naming alone, `object` may be NULL.
+ * nullptr if the file changed meanwhile. For naming alone, `object` may be nullptr.
  */
 struct binary *binary_new(struct object *object, const struct debug_search *search);
 DECLARE_DESTRUCTOR(binary)
@@ -26,7 +26,7 @@ DECLARE_DESTRUCTOR(binary)
 /* Whether its file has been neither rewritten nor unlinked. */
 bool binary_is_at_its_path(const struct binary *binary);
 
-/* The file at `path`, if it is the one that had this identity; else NULL. */
+/* The file at `path`, if it is the one that had this identity; else nullptr. */
 struct object *binary_reopen_object(const char *path, const char *identity);
 
 /* "" if the identity is not a build id. */

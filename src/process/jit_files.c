@@ -16,7 +16,7 @@ enum {
     RECORD_MAX = 256 << 20,
 };
 
-#define FILE_MAX (4ULL << 30)
+constexpr u64 FILE_MAX = 4ULL << 30;
 
 struct tail {
     int fd;
@@ -236,7 +236,7 @@ struct jit_match jit_files_find(const struct jit_files *files, u64 address, stru
                                 const struct jit_line **line)
 {
     struct jit_match match = jit_symbols_find(files->dump.symbols, address, when);
-    *line = match.symbol ? jit_symbols_line(files->dump.symbols, match.symbol, address) : NULL;
+    *line = match.symbol ? jit_symbols_line(files->dump.symbols, match.symbol, address) : nullptr;
     if (!match.symbol && !match.is_ambiguous)
         match = jit_symbols_find(files->map.symbols, address, when);
     if (!match.symbol && !match.is_ambiguous)

@@ -20,6 +20,6 @@ void jit_files_read(struct jit_files *files, bool is_last_time, GPtrArray *notes
 /* Whether a file is being followed whose entries are dated only by when they are seen. */
 bool jit_files_need_watching(const struct jit_files *files);
 
-/* `line` is set to the source line, or to NULL. */
+/* `line` is set to the source line, or to nullptr. */
 struct jit_match jit_files_find(const struct jit_files *files, u64 address, struct span when,
                                 const struct jit_line **line);

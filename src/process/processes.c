@@ -6,9 +6,9 @@
 /*
  * No record says when an unfollowed process ends, so one that has not run for this long is dropped.
  */
-#define UNFOLLOWED_LIFETIME (10 * SECOND)
+constexpr u64 UNFOLLOWED_LIFETIME = 10 * SECOND;
 /* The teardown of a process is sampled after the record of its end. */
-#define AFTERLIFE (250 * MILLISECOND)
+constexpr u64 AFTERLIFE = 250 * MILLISECOND;
 
 struct processes {
     GHashTable *by_pid;
@@ -35,7 +35,7 @@ void change_clear(struct change *change)
 struct processes *processes_new(void)
 {
     struct processes *processes = g_new0(struct processes, 1);
-    processes->by_pid = g_hash_table_new_full(NULL, NULL, NULL, process_free);
+    processes->by_pid = g_hash_table_new_full(nullptr, nullptr, nullptr, process_free);
     processes->queue = g_array_new(false, false, sizeof(struct change));
     g_array_set_clear_func(processes->queue, (GDestroyNotify)change_clear);
     return processes;
@@ -63,21 +63,22 @@ static struct process *find(const struct processes *processes, u32 pid)
 static struct process *find_followed(const struct processes *processes, u32 pid)
 {
     struct process *process = find(processes, pid);
-    return process && process->is_followed ? process : NULL;
+    return process && process->is_followed ? process : nullptr;
 }
 
 static struct process *start(struct processes *processes, u32 pid, bool is_followed, u64 time)
 {
     struct process *process = g_new(struct process, 1);
-    *process = (struct process){.pid = pid,
-                                .mappings = mappings_new(),
-                                .version = ++processes->versions,
-                                .start_time = processes->is_past ? 0 : time,
-                                .origin_pid = pid,
-                                .origin_start_time = processes->is_past ? 0 : time,
-                                .is_past = processes->is_past,
-                                .is_followed = is_followed,
-                                .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *process =
+        (struct process){.pid = pid,
+                         .mappings = mappings_new(),
+                         .version = ++processes->versions,
+                         .start_time = processes->is_past ? 0 : time,
+                         .origin_pid = pid,
+                         .origin_start_time = processes->is_past ? 0 : time,
+                         .is_past = processes->is_past,
+                         .is_followed = is_followed,
+                         .threads = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)};
     process->serial = process->version;
     g_hash_table_insert(processes->by_pid, GUINT_TO_POINTER(pid), process);
     return process;
@@ -174,9 +175,8 @@ void processes_queue(struct processes *processes, const struct change *change)
     processes->is_sorted = false;
 }
 
-static gboolean is_stale(void *pid, void *pointer, void *now)
+static gboolean is_stale(void *, void *pointer, void *now)
 {
-    (void)pid;
     const struct process *process = pointer;
     return !process->is_followed &&
            process->last_seen + (process->has_exited ? AFTERLIFE : UNFOLLOWED_LIFETIME) <
@@ -216,7 +216,7 @@ GArray *processes_list(struct processes *processes)
     GArray *pids = g_array_new(false, false, sizeof(u32));
     GHashTableIter all;
     g_hash_table_iter_init(&all, processes->by_pid);
-    for (struct process *process; g_hash_table_iter_next(&all, NULL, (void **)&process);)
+    for (struct process *process; g_hash_table_iter_next(&all, nullptr, (void **)&process);)
         if (!process->has_exited)
             g_array_append_val(pids, process->pid);
     return pids;
@@ -228,14 +228,14 @@ void processes_each_mapping(const struct processes *processes,
 {
     GHashTableIter all;
     g_hash_table_iter_init(&all, processes->by_pid);
-    for (struct process *process; g_hash_table_iter_next(&all, NULL, (void **)&process);)
+    for (struct process *process; g_hash_table_iter_next(&all, nullptr, (void **)&process);)
         for (guint i = 0; i < process->mappings->len; i++)
             visit(context, &g_array_index(process->mappings, struct mapping, i));
 }
 
 struct process *processes_restart(struct processes *processes, u32 pid)
 {
-    struct task_status status = {0};
+    struct task_status status = {};
     tasks_read_status(pid, pid, &status);
     struct process *process = start(processes, pid, false, status.start_time);
     process->last_seen = processes->now;
@@ -246,12 +246,12 @@ static const struct change *pending_change(const struct processes *processes, gu
 {
     index += processes->applied;
     return index < processes->queue->len ? &g_array_index(processes->queue, struct change, index)
-                                         : NULL;
+                                         : nullptr;
 }
 
 bool processes_may_adopt(const struct processes *processes, u32 pid)
 {
-    const struct change *change = NULL;
+    const struct change *change = nullptr;
     for (guint i = 0; (change = pending_change(processes, i)); i++) {
         bool is_birth = change->kind == CHANGE_FORK && change->parent_pid != change->pid;
         if (change->kind == CHANGE_LOST ||
@@ -280,7 +280,7 @@ void processes_adopt(struct processes *processes, u32 pid, const GArray *mapping
     process->has_exited = !process->is_followed;
 
     process_set_mappings(processes, process, mappings);
-    const struct change *change = NULL;
+    const struct change *change = nullptr;
     for (guint i = 0; (change = pending_change(processes, i)); i++)
         if (change->pid == pid && change->kind == CHANGE_MAP)
             mappings_unmap(process->mappings, change->mapping.span);
@@ -318,6 +318,6 @@ struct mapping *process_find_mapping(const struct process *process, u64 address)
 {
     size_t after = array_count_at_or_below(process->mappings, struct mapping, address);
     struct mapping *mapping =
-        after ? &g_array_index(process->mappings, struct mapping, after - 1) : NULL;
-    return mapping && span_has(mapping->span, address) ? mapping : NULL;
+        after ? &g_array_index(process->mappings, struct mapping, after - 1) : nullptr;
+    return mapping && span_has(mapping->span, address) ? mapping : nullptr;
 }

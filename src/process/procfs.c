@@ -32,7 +32,7 @@ static void read_mappings(u32 tid, GArray *mappings)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", tid);
     g_autoptr(FILE) file = fopen(path, "re");
-    char *line = NULL;
+    char *line = nullptr;
     size_t capacity = 0;
     u64 now = clock_now();
     while (file && getline(&line, &capacity, file) > 0) {
@@ -50,7 +50,7 @@ GArray *procfs_read_mappings(u32 pid)
         return mappings;
     read_mappings(pid, mappings);
     /* A main thread that has left before the others has none. */
-    g_autoptr(GArray) threads = mappings->len ? NULL : tasks_list_threads(pid);
+    g_autoptr(GArray) threads = mappings->len ? nullptr : tasks_list_threads(pid);
     if (threads && threads->len > 1)
         read_mappings(g_array_index(threads, u32, 1), mappings);
     return mappings;
@@ -62,7 +62,7 @@ bool procfs_still_maps(u32 pid, const struct mapping *mapping)
     g_snprintf(link, sizeof link, MAP_FILE, pid, mapping->span.start, mapping->span.end);
     ssize_t length = readlink(link, target, sizeof target - 1);
     target[MAX(length, 0)] = '\0';
-    struct mapping now = {0};
+    struct mapping now = {};
     mapping_set_name(&now, target);
     bool is_same = g_str_equal(now.path, mapping->path) && now.is_deleted == mapping->is_deleted;
     mapping_clear(&now);
@@ -93,7 +93,7 @@ int procfs_open_mapped(u32 pid, const struct mapping *mapping, unsigned way)
     }
     if (way == PROCFS_WAYS_TO_FILE - 1) { /* unlike the first way, this takes no privilege */
         g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
-        g_autofree char *target = g_file_read_link(link, NULL);
+        g_autofree char *target = g_file_read_link(link, nullptr);
         return target && g_str_has_prefix(target, mapping->path) ? path_open_regular(AT_FDCWD, link)
                                                                  : -1;
     }
@@ -125,21 +125,21 @@ struct process_identity procfs_identity(u32 pid)
 {
     struct process_identity identity = {pid, geteuid()};
     g_autofree char *path = g_strdup_printf("/proc/%u/status", pid);
-    g_autoptr(FILE) file = procfs_is_own() ? fopen(path, "re") : NULL;
+    g_autoptr(FILE) file = procfs_is_own() ? fopen(path, "re") : nullptr;
     /* Each line ends in the number that is wanted: the innermost id, and the user for files. */
     for (char line[512]; file && fgets(line, sizeof line, file);) {
         const char *last = strrchr(line, '\t');
         if (last && g_str_has_prefix(line, "NStgid:"))
-            identity.own_pid = (u32)strtoul(last, NULL, 10);
+            identity.own_pid = (u32)strtoul(last, nullptr, 10);
         else if (last && g_str_has_prefix(line, "Uid:"))
-            identity.owner = (u32)strtoul(last, NULL, 10);
+            identity.owner = (u32)strtoul(last, nullptr, 10);
     }
     return identity;
 }
 
 s64 procfs_sysctl(const char *name, s64 fallback)
 {
-    g_autofree char *path = g_strconcat("/proc/sys/", name, NULL), *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, NULL, 10)
-                                                        : fallback;
+    g_autofree char *path = g_strconcat("/proc/sys/", name, nullptr), *text = nullptr;
+    return g_file_get_contents(path, &text, nullptr, nullptr) ? g_ascii_strtoll(text, nullptr, 10)
+                                                              : fallback;
 }

@@ -8,16 +8,16 @@
 
 bool procfs_is_own(void)
 {
-    g_autofree char *self = g_file_read_link("/proc/self", NULL);
-    return self && g_ascii_strtoll(self, NULL, 10) == getpid();
+    g_autofree char *self = g_file_read_link("/proc/self", nullptr);
+    return self && g_ascii_strtoll(self, nullptr, 10) == getpid();
 }
 
 static GArray *list_ids(const char *path)
 {
     GArray *ids = g_array_new(false, false, sizeof(u32));
-    g_autoptr(GDir) folder = procfs_is_own() ? g_dir_open(path, 0, NULL) : NULL;
+    g_autoptr(GDir) folder = procfs_is_own() ? g_dir_open(path, 0, nullptr) : nullptr;
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        u32 id = (u32)strtoul(name, NULL, 10);
+        u32 id = (u32)strtoul(name, nullptr, 10);
         if (id)
             g_array_append_val(ids, id);
     }
@@ -37,8 +37,8 @@ GArray *tasks_list_threads(u32 pid)
 
 void tasks_read_ids(const char *path, GArray *ids)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    g_autofree char *text = nullptr;
+    if (!g_file_get_contents(path, &text, nullptr, nullptr))
         return;
     for (char *at = text; g_ascii_isdigit(*at); at += *at != '\0') {
         u32 id = (u32)strtoul(at, &at, 10);
@@ -120,8 +120,9 @@ u64 tasks_read_field(u32 pid, const char *key, unsigned base, u64 fallback)
 {
     g_autofree char *path =
         pid ? g_strdup_printf("/proc/%u/status", pid) : g_strdup("/proc/self/status");
-    g_autofree char *text = NULL;
-    g_autofree char *start = g_strconcat("\n", key, NULL);
-    const char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, start) : NULL;
-    return line ? g_ascii_strtoull(line + strlen(start), NULL, base) : fallback;
+    g_autofree char *text = nullptr;
+    g_autofree char *start = g_strconcat("\n", key, nullptr);
+    const char *line =
+        g_file_get_contents(path, &text, nullptr, nullptr) ? strstr(text, start) : nullptr;
+    return line ? g_ascii_strtoull(line + strlen(start), nullptr, base) : fallback;
 }

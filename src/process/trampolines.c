@@ -40,9 +40,9 @@ struct trampolines *trampolines_find(u32 pid, struct span span)
 {
     struct trampolines probe = {pid, span};
     if (!starts_with_copies((struct text_source){read_memory, &probe}, span.start))
-        return NULL;
+        return nullptr;
     struct trampolines *trampolines = g_memdup2(&probe, sizeof probe);
-    trampolines->cfi = cfi_new(&(struct cfi_sections){0});
+    trampolines->cfi = cfi_new(&(struct cfi_sections){});
     trampolines->code =
         code_new(&(struct code_description){trampolines->cfi, {read_memory, trampolines}, span, 0});
     return trampolines;

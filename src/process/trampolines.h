@@ -7,7 +7,7 @@
 
 #include "unwind/code.h"
 
-/* NULL unless the memory at `span` in the process is such. */
+/* nullptr unless the memory at `span` in the process is such. */
 struct trampolines *trampolines_find(u32 pid, struct span span);
 DECLARE_DESTRUCTOR(trampolines)
 

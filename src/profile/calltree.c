@@ -115,7 +115,7 @@ static u32 add_frames(struct builder *builder, u32 caller, u32 location, struct 
             name = add_line(profile, name, profile_frame(profile, frame));
         const char *suffix = builder->options->suffixes[origin.kind];
         if (suffix) {
-            g_autofree char *text = g_strconcat(profile_string(profile, name), suffix, NULL);
+            g_autofree char *text = g_strconcat(profile_string(profile, name), suffix, nullptr);
             name = profile_add_string(profile, text);
         }
         caller = add_path(builder, caller, name, origin);
@@ -374,7 +374,7 @@ struct calltree *calltree_new(struct profile *profile, const struct calltree_opt
 
     struct calltree *tree = g_new0(struct calltree, 1);
     tree->profile = profile;
-    tree->leaves = options->keeps_leaves ? g_new(u32, builder.samples->len) : NULL;
+    tree->leaves = options->keeps_leaves ? g_new(u32, builder.samples->len) : nullptr;
     reduce_stacks(&builder);
     if (options->is_reversed)
         reverse_sampled_stacks(&builder);

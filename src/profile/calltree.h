@@ -36,10 +36,10 @@ enum node_kind node_kind_of(const struct profile *profile, const struct module *
 struct calltree_options {
     enum weighing weighing;
     enum thread_label thread_label;
-    const char *suffixes[NODE_KINDS]; /* to append to the names of each kind, or NULL */
-    const GArray *samples;            /* in place of the profile's, or NULL */
+    const char *suffixes[NODE_KINDS]; /* to append to the names of each kind, or nullptr */
+    const GArray *samples;            /* in place of the profile's, or nullptr */
     bool is_reversed;                 /* callees before callers, with no label for threads */
-    const char *callee;               /* if so, the function to start at; NULL for each leaf */
+    const char *callee;               /* if so, the function to start at; nullptr for each leaf */
     bool keeps_leaves;
     bool shows_addresses; /* of code that is known only by its file */
     bool shows_lines, hides_inlined;

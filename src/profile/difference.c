@@ -36,7 +36,7 @@ static void merge(struct difference *difference)
         for (int side = 0; side < 2; side++)
             next[side] = siblings->at[side] < siblings->end[side]
                              ? &trees[side]->nodes[siblings->at[side]]
-                             : NULL;
+                             : nullptr;
         if (!next[0] && !next[1]) {
             g_array_index(difference->nodes, struct changed_node, siblings->merged).end =
                 difference->nodes->len;
@@ -47,7 +47,7 @@ static void merge(struct difference *difference)
                         ? strcmp(calltree_name(trees[0], next[0]), calltree_name(trees[1], next[1]))
                         : 0;
         if (order)
-            next[order < 0] = NULL;
+            next[order < 0] = nullptr;
 
         struct cursors children = {.merged = difference->nodes->len};
         for (int side = 0; side < 2; side++) {

@@ -47,7 +47,7 @@ bool filter_check(const struct filter *filter, const struct profile *profile, GE
         (filter->threads || filter->processes))
         return fail(error, "this file has no threads or processes: where a first frame names "
                            "one, use --focus");
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (u32 id = 1; filter->event && id < profile->events.count; id++) {
         if (g_str_equal(event_name(profile, id), filter->event))
             return true;
@@ -89,9 +89,10 @@ static u8 mark_name(struct sieve *sieve, u32 name)
     const char *text = profile_string(sieve->profile, name);
     u8 *marks = &sieve->marks_of_name[name];
     if (!*marks)
-        *marks = IS_KNOWN |
-                 (filter->focus && g_regex_match(filter->focus, text, 0, NULL) ? HAS_FOCUS : 0) |
-                 (filter->ignore && g_regex_match(filter->ignore, text, 0, NULL) ? HAS_IGNORED : 0);
+        *marks =
+            IS_KNOWN |
+            (filter->focus && g_regex_match(filter->focus, text, 0, nullptr) ? HAS_FOCUS : 0) |
+            (filter->ignore && g_regex_match(filter->ignore, text, 0, nullptr) ? HAS_IGNORED : 0);
     return *marks;
 }
 

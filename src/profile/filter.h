@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* What is NULL or zero lets all through. */
+/* What is nullptr or zero lets all through. */
 struct filter {
     char *event;
     char **threads, **processes; /* ids, or globs for names; any of them will do */

@@ -20,7 +20,7 @@ struct merger *merger_new(struct profile *into, const struct profile *from)
     struct merger merger = {into, from, .chain = g_array_new(false, false, sizeof(u32)),
                             from->namings->len};
     for (int i = 0; i < MAPPED_COUNT; i++)
-        merger.ids[i] = g_hash_table_new(NULL, NULL);
+        merger.ids[i] = g_hash_table_new(nullptr, nullptr);
     return g_memdup2(&merger, sizeof merger);
 }
 

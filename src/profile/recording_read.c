@@ -140,7 +140,7 @@ static const struct {
     u32 (*add)(struct reader *reader, const u64 *cells);
     bool has_ids;
 } tables[TABLE_KINDS] = {
-    [TABLE_STRINGS] = {NULL, true},           [TABLE_MODULES] = {add_module, true},
+    [TABLE_STRINGS] = {nullptr, true},        [TABLE_MODULES] = {add_module, true},
     [TABLE_LOCATIONS] = {add_location, true}, [TABLE_FRAMES] = {add_frame, true},
     [TABLE_NAMINGS] = {add_naming, false},    [TABLE_STACKS] = {add_stack, true},
     [TABLE_THREADS] = {add_thread, true},     [TABLE_EVENTS] = {add_event, true},
@@ -156,7 +156,7 @@ struct section_header {
 static bool read_row(struct reader *reader, struct section_header *section, u64 row, u64 *running)
 {
     const char *codings = table_codings[section->table];
-    u64 cells[COLUMNS_MAX] = {0};
+    u64 cells[COLUMNS_MAX] = {};
     u32 id = 0;
     if (section->table == TABLE_STRINGS) {
         id = profile_add_string(reader->profile, cursor_string(&section->columns[0]));
@@ -187,7 +187,7 @@ static bool skip_missing_ids(struct reader *reader, const struct section_header 
 
 static bool read_section(struct reader *reader, struct cursor *content)
 {
-    struct section_header section = {0};
+    struct section_header section = {};
     section.table = cursor_uleb(content);
     section.first = cursor_uleb(content);
     section.rows = cursor_uleb(content);
@@ -204,7 +204,7 @@ static bool read_section(struct reader *reader, struct cursor *content)
     if (tables[section.table].has_ids && !skip_missing_ids(reader, &section))
         return false;
 
-    u64 running[COLUMNS_MAX] = {0};
+    u64 running[COLUMNS_MAX] = {};
     for (u64 i = 0; i < section.rows; i++)
         if (!read_row(reader, &section, section.first + i, running) ||
             (!++reader->rows && !budget_check(reader->budget, &reader->error)))
@@ -277,5 +277,5 @@ struct profile *recording_read(struct bytes bytes, struct budget *budget, GError
              RECORDING_VERSION);
     else
         return read_chunks(file, budget, error);
-    return NULL;
+    return nullptr;
 }

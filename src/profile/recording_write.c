@@ -32,9 +32,9 @@ struct recording_writer *recording_writer_new(int fd)
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
     ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_checksumFlag, 1);
     for (int i = 0; i < COLUMNS_MAX; i++)
-        writer->columns[i] = g_string_new(NULL);
-    writer->content = g_string_new(NULL);
-    writer->packed = g_string_new(NULL);
+        writer->columns[i] = g_string_new(nullptr);
+    writer->content = g_string_new(nullptr);
+    writer->packed = g_string_new(nullptr);
     writer->breaks = g_array_new(false, false, sizeof(size_t));
     return writer;
 }
@@ -172,7 +172,7 @@ static void put_section(struct recording_writer *writer, const struct profile *p
         OWN_BLOCK_MIN = 1024
     };
     u32 first = writer->next_row[table], row = first, end = row_count(profile, table);
-    u64 running[COLUMNS_MAX] = {0};
+    u64 running[COLUMNS_MAX] = {};
     /* Every row adds to the first column, and at most ten bytes to any other. */
     while (row < end && writer->columns[0]->len < CHUNK_CONTENT_TARGET / COLUMNS_MAX)
         put_row(writer, profile, table, row++, running);

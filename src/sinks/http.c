@@ -10,12 +10,12 @@ enum {
 };
 
 struct http {
-    __typeof__(curl_easy_init) *easy_init;
-    __typeof__(curl_easy_setopt) *easy_setopt;
-    __typeof__(curl_easy_perform) *easy_perform;
-    __typeof__(curl_easy_getinfo) *easy_getinfo;
-    __typeof__(curl_easy_strerror) *easy_strerror;
-    __typeof__(curl_easy_cleanup) *easy_cleanup;
+    typeof(curl_easy_init) *easy_init;
+    typeof(curl_easy_setopt) *easy_setopt;
+    typeof(curl_easy_perform) *easy_perform;
+    typeof(curl_easy_getinfo) *easy_getinfo;
+    typeof(curl_easy_strerror) *easy_strerror;
+    typeof(curl_easy_cleanup) *easy_cleanup;
     CURL *curl;
     struct curl_slist headers[3];
 };
@@ -28,16 +28,16 @@ static size_t take_answer(const char *data, size_t size, size_t count, void *con
     return size * count;
 }
 
-static int check_cancelled(void *flag, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int check_cancelled(void *flag, curl_off_t, curl_off_t, curl_off_t, curl_off_t)
 {
-    (void)a, (void)b, (void)c, (void)d;
     return g_atomic_int_get((int *)flag);
 }
 
 static void configure(struct http *http, const struct http_options *options)
 {
     http->headers[0] = (struct curl_slist){"Content-Type: application/proto", &http->headers[1]};
-    http->headers[1] = (struct curl_slist){"Expect:", options->header ? &http->headers[2] : NULL};
+    http->headers[1] =
+        (struct curl_slist){"Expect:", options->header ? &http->headers[2] : nullptr};
     http->headers[2] = (struct curl_slist){g_strdup(options->header)};
     CURL *curl = http->curl;
     http->easy_setopt(curl, CURLOPT_URL, options->url);
@@ -65,7 +65,7 @@ struct http *http_new(const struct http_options *options, GError **error)
     void *library = dlopen("libcurl.so.4", RTLD_NOW);
     if (!library) {
         fail(error, "--push needs libcurl4, which is not installed");
-        return NULL;
+        return nullptr;
     }
     struct http *http = g_new(struct http, 1);
     *http =
@@ -86,7 +86,7 @@ void http_free(struct http *http)
 
 struct http_reply http_post(struct http *http, struct bytes body)
 {
-    struct http_reply reply = {0};
+    struct http_reply reply = {};
     http->easy_setopt(http->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
     http->easy_setopt(http->curl, CURLOPT_POSTFIELDS, body.data);
     http->easy_setopt(http->curl, CURLOPT_WRITEDATA, &reply);

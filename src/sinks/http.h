@@ -7,8 +7,8 @@
 
 struct http_options {
     const char *url;
-    const char *header;                  /* a further one, or NULL */
-    const char *user, *password, *token; /* each may be NULL */
+    const char *header;                  /* a further one, or nullptr */
+    const char *user, *password, *token; /* each may be nullptr */
     const int *is_cancelled;             /* ends a transfer once it is set */
     bool avoids_proxies;                 /* that the environment names */
 };

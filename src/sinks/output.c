@@ -7,8 +7,8 @@
 
 struct output {
     enum output_kind kind;
-    char *path;      /* NULL for stdout */
-    char *temporary; /* NULL if it is written in place, or has been committed */
+    char *path;      /* nullptr for stdout */
+    char *temporary; /* nullptr if it is written in place, or has been committed */
     int fd;
     FILE *stream;
     char *buffer;
@@ -17,7 +17,7 @@ struct output {
 static bool read_sudo_id(const char *variable, guint64 *id)
 {
     const char *text = g_getenv(variable);
-    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32, id, NULL);
+    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT32, id, nullptr);
 }
 
 /* It is no failure if the file system has no owners to change. */
@@ -48,7 +48,7 @@ static int open_file(struct output *output)
             give_to_invoking_user(fd);
     } else {
         g_autofree char *directory = g_path_get_dirname(output->path);
-        g_autofree char *temporary = g_build_filename(directory, ".wick-XXXXXX", NULL);
+        g_autofree char *temporary = g_build_filename(directory, ".wick-XXXXXX", nullptr);
         fd = g_mkstemp_full(temporary, flags, mode);
         if (fd >= 0) {
             output->temporary = g_steal_pointer(&temporary);
@@ -62,12 +62,12 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
 {
     owned(output) output = g_new0(struct output, 1);
     output->kind = kind;
-    output->path = g_str_equal(path, "-") ? NULL : g_strdup(path);
+    output->path = g_str_equal(path, "-") ? nullptr : g_strdup(path);
     output->fd = output->path ? open_file(output) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     if (output->fd >= 0)
         return g_steal_pointer(&output);
     fail_errno(error, "cannot write %s", output_name(output));
-    return NULL;
+    return nullptr;
 }
 
 void output_free(struct output *output)
@@ -115,7 +115,7 @@ static bool commit(struct output *output, GError **error)
 {
     if (!output->temporary)
         return true;
-    g_autofree char *old = g_strconcat(output->path, ".old", NULL);
+    g_autofree char *old = g_strconcat(output->path, ".old", nullptr);
     if (output->kind == OUTPUT_RECORDING && rename(output->path, old) != 0 && errno != ENOENT)
         return fail_errno(error, "cannot keep the earlier recording as %s", old);
     if (rename(output->temporary, output->path) != 0)
@@ -136,11 +136,11 @@ struct output *output_open_view(const char *path, GError **error)
     };
     owned(output) output = output_open(path, OUTPUT_VIEW, error);
     if (!output || !empty_if_linked(output, error))
-        return NULL;
+        return nullptr;
     output->stream = fdopen(output->fd, "w");
     if (!output->stream) {
         fail_errno(error, "cannot write %s", output_name(output));
-        return NULL;
+        return nullptr;
     }
     output->fd = -1;
     output->buffer = g_malloc(BUFFER_SIZE);

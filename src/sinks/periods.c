@@ -13,7 +13,7 @@
 /*
  * How long a period that is over waits for its names. A reader can find any that are still missing.
  */
-#define NAMING_PATIENCE (60 * SECOND)
+constexpr u64 NAMING_PATIENCE = 60 * SECOND;
 
 struct period {
     struct profile *profile;
@@ -70,12 +70,12 @@ static void remove_oldest(const struct period_options *options, const char *newe
     g_autofree char *stem = stem_of(options->path), *folder = g_path_get_dirname(stem),
                     *base = g_path_get_basename(stem);
     g_autofree char *escaped = g_regex_escape_string(base, -1),
-                    *pattern = g_strconcat("^", escaped, STAMP_PATTERN "\\" SUFFIX "\\z", NULL);
+                    *pattern = g_strconcat("^", escaped, STAMP_PATTERN "\\" SUFFIX "\\z", nullptr);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, nullptr);
     for (const char *name; listing && (name = g_dir_read_name(listing));)
         if (g_regex_match_simple(pattern, name, G_REGEX_RAW, 0))
-            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+            g_ptr_array_add(paths, g_build_filename(folder, name, nullptr));
     g_ptr_array_sort(paths, compare_names);
     /* Any that sort after the newest are from before the clock was set back. */
     guint oldest = 0;

@@ -9,9 +9,9 @@
 
 struct period_options {
     u64 length;
-    const char *path;      /* from which the files' names are made; NULL for no files */
+    const char *path;      /* from which the files' names are made; nullptr for no files */
     u32 keep;              /* how many of the newest files; 0 for all */
-    struct pusher *pusher; /* or NULL */
+    struct pusher *pusher; /* or nullptr */
 };
 
 /* Borrows `live`, the recorder's profile, and what the options point to. */

@@ -9,10 +9,10 @@
 
 #define ENDPOINT "/push.v1.PusherService/Push"
 /* The server refuses what is over an hour old. */
-#define AGE_MAX (55 * (60 * SECOND))
-#define FIRST_PAUSE (250 * MILLISECOND)
-#define LONGEST_PAUSE (60 * SECOND)
-#define LAST_CHANCE (10 * SECOND)
+constexpr u64 AGE_MAX = 55 * (60 * SECOND);
+constexpr u64 FIRST_PAUSE = 250 * MILLISECOND;
+constexpr u64 LONGEST_PAUSE = 60 * SECOND;
+constexpr u64 LAST_CHANCE = 10 * SECOND;
 
 enum {
     QUEUE_MAX = 32 << 20,
@@ -68,7 +68,8 @@ static bool must_drop_oldest(struct pusher *pusher)
 static void tell_of_failure(struct pusher *pusher, struct http_reply *reply, bool may_pass)
 {
     g_autofree char *reason = make_inert(g_strstrip(reply->reason));
-    g_autofree char *status = reply->status ? g_strdup_printf("status %ld ", reply->status) : NULL;
+    g_autofree char *status =
+        reply->status ? g_strdup_printf("status %ld ", reply->status) : nullptr;
     g_async_queue_push(pusher->news,
                        g_strdup_printf("a push has failed, and %s: %s%s",
                                        may_pass ? "will be tried again" : "is dropped",
@@ -86,7 +87,7 @@ static void back_off(struct pusher *pusher, u64 seconds_asked)
 static void send_oldest(struct pusher *pusher)
 {
     const struct push_request *request = g_queue_peek_head(&pusher->requests);
-    struct bytes body = {0};
+    struct bytes body = {};
     body.data = g_bytes_get_data(request->body, &body.size);
     struct http_reply reply = http_post(pusher->http, body);
     bool is_sent = reply.status / 100 == 2;
@@ -128,12 +129,12 @@ static void *run(void *context)
     pusher->has_ended = true;
     g_cond_signal(&pusher->ended);
     g_mutex_unlock(&pusher->ending);
-    return NULL;
+    return nullptr;
 }
 
 static char *take_from_environment(const char *name)
 {
-    char *value = g_getenv(name) && *g_getenv(name) ? g_strdup(g_getenv(name)) : NULL;
+    char *value = g_getenv(name) && *g_getenv(name) ? g_strdup(g_getenv(name)) : nullptr;
     g_unsetenv(name);
     return value;
 }
@@ -146,7 +147,7 @@ static bool is_loopback(const char *host)
             ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
 }
 
-/* `parts` is NULL if it is no URL at all. */
+/* `parts` is nullptr if it is no URL at all. */
 static bool check_url(GUri *parts, bool has_credentials, GError **error)
 {
     const char *scheme =
@@ -165,18 +166,18 @@ struct pusher *pusher_new(const struct push_options *options, GError **error)
     g_autofree char *user = take_from_environment("WICK_PUSH_USER"),
                     *password = take_from_environment("WICK_PUSH_PASSWORD"),
                     *token = take_from_environment("WICK_PUSH_TOKEN");
-    g_autoptr(GUri) parts = g_uri_parse(options->url, G_URI_FLAGS_NONE, NULL);
+    g_autoptr(GUri) parts = g_uri_parse(options->url, G_URI_FLAGS_NONE, nullptr);
     if (!check_url(parts, user || token, error) ||
         !pyroscope_check_labels(options->labels, error) ||
         (options->tenant && !is_printable_ascii(options->tenant, strlen(options->tenant)) &&
          !fail(error, "--tenant takes printable ASCII")))
-        return NULL;
+        return nullptr;
     g_autofree char *base =
         g_strndup(options->url, strlen(options->url) - g_str_has_suffix(options->url, "/"));
     g_autofree char *url =
-        g_strconcat(base, g_str_has_suffix(base, ENDPOINT) ? "" : ENDPOINT, NULL);
+        g_strconcat(base, g_str_has_suffix(base, ENDPOINT) ? "" : ENDPOINT, nullptr);
     g_autofree char *header =
-        options->tenant ? g_strconcat("X-Scope-OrgID: ", options->tenant, NULL) : NULL;
+        options->tenant ? g_strconcat("X-Scope-OrgID: ", options->tenant, nullptr) : nullptr;
     owned(pusher) pusher = g_new(struct pusher, 1);
     *pusher = (struct pusher){options, .profiles = g_async_queue_new(),
                               g_async_queue_new_full(g_free), .last_status = -1};
@@ -189,7 +190,7 @@ struct pusher *pusher_new(const struct push_options *options, GError **error)
                                       &pusher->is_cancelled,
                                       .avoids_proxies = is_loopback(g_uri_get_host(parts))};
     pusher->http = http_new(&connection, error);
-    return pusher->http ? g_steal_pointer(&pusher) : NULL;
+    return pusher->http ? g_steal_pointer(&pusher) : nullptr;
 }
 
 static void drop_profile(struct pusher *pusher, struct profile *profile)

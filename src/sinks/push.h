@@ -22,7 +22,7 @@ DECLARE_DESTRUCTOR(pusher)
 /* Takes over `profile`, and does not wait. */
 void pusher_add(struct pusher *pusher, struct profile *profile);
 
-/* The next trouble to tell the user of, as a new string; or NULL. */
+/* The next trouble to tell the user of, as a new string; or nullptr. */
 char *pusher_take_news(struct pusher *pusher);
 
 struct push_counts {

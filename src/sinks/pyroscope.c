@@ -23,7 +23,7 @@ bool pyroscope_check_labels(char **labels, GError **error)
     for (char **label = labels; label && *label; label++) {
         size_t length = strcspn(*label, "=") + 1;
         if (!g_regex_match_simple("^(?!__)[a-zA-Z_][a-zA-Z0-9_]*=.", *label, G_REGEX_RAW, 0) ||
-            !g_utf8_validate(*label, -1, NULL) || strlen(*label) > VALUE_MAX ||
+            !g_utf8_validate(*label, -1, nullptr) || strlen(*label) > VALUE_MAX ||
             label - labels >= LABELS_MAX)
             return fail(error,
                         "--label takes NAME=VALUE up to %d times, with letters, digits and _ in "
@@ -71,7 +71,7 @@ static void add_requests(const struct profile *profile, const struct sample *sum
 {
     size_t size = G_MAXSIZE;
     g_autoptr(GBytes) pprof =
-        count <= SAMPLES_MAX ? pprof_write(profile, sums, count, &size) : NULL;
+        count <= SAMPLES_MAX ? pprof_write(profile, sums, count, &size) : nullptr;
     if (size > PLAIN_SIZE_MAX && count > 1) {
         add_requests(profile, sums, count / 2, labels, requests);
         add_requests(profile, sums + count / 2, count - count / 2, labels, requests);
@@ -95,11 +95,12 @@ static GPtrArray *label_series(const struct profile *profile, char **labels, u32
 {
     GPtrArray *series = g_ptr_array_new_with_free_func(g_free);
     const char *event = profile_string(profile, profile_main_event(profile)->name);
-    char *name = g_strconcat("__name__=", g_str_equal(event, "cpu") ? "process_cpu" : event, NULL);
+    char *name =
+        g_strconcat("__name__=", g_str_equal(event, "cpu") ? "process_cpu" : event, nullptr);
     g_ptr_array_add(series, g_strdelimit(name, "-", '_'));
     const char *program = service ? profile_string(profile, service) : "unnamed";
     if (!names_service(labels))
-        g_ptr_array_add(series, g_strconcat(SERVICE "=", program, NULL));
+        g_ptr_array_add(series, g_strconcat(SERVICE "=", program, nullptr));
     for (char **label = labels; label && *label; label++)
         g_ptr_array_add(series, g_strdup(*label));
     return series;

@@ -35,7 +35,7 @@ static ssize_t take(void *context, const char *data, size_t size)
 {
     struct spool *spool = context;
     spool->backlog += size;
-    g_thread_pool_push(spool->writer, g_bytes_new(data, size), NULL);
+    g_thread_pool_push(spool->writer, g_bytes_new(data, size), nullptr);
     return (ssize_t)size;
 }
 
@@ -43,7 +43,7 @@ struct spool *spool_new(int fd)
 {
     struct spool *spool = g_new0(struct spool, 1);
     spool->fd = fd;
-    spool->writer = g_thread_pool_new(write_out, spool, 1, true, NULL);
+    spool->writer = g_thread_pool_new(write_out, spool, 1, true, nullptr);
     spool->stream = fopencookie(spool, "w", (cookie_io_functions_t){.write = take});
     setvbuf(spool->stream, spool->buffer, _IOFBF, sizeof spool->buffer);
     return spool;

@@ -2,7 +2,6 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <stdbool.h>
 
 enum {
     /* The demangler takes stack in proportion to the symbol. */

@@ -3,9 +3,8 @@
 
 #include "symbols/language.h"
 
-static void go_add_symbols(const struct runtime *runtime, Elf *elf, struct symtab *symtab)
+static void go_add_symbols(const struct runtime *runtime, Elf *, struct symtab *symtab)
 {
-    (void)elf;
     struct go_function function;
     for (u32 i = 0; go_table_function(go_runtime_table(runtime), i, &function); i++)
         if (go_value_at(go_runtime_table(runtime), &function, GO_LINE, function.span.start) >= 0)
@@ -24,7 +23,7 @@ static bool go_describe(const struct naming_aids *naming, u64 address, GArray *f
         return false;
     guint first = frames->len;
     for (const char *inlined = function.name; inlined;) {
-        struct source_frame frame = {NULL, go_file_at(table, &function, address),
+        struct source_frame frame = {nullptr, go_file_at(table, &function, address),
                                      (u32)MAX(go_value_at(table, &function, GO_LINE, address), 0)};
         bool is_own = go_value_at(table, &function, GO_INLINED_CALL, address) < 0;
         inlined = go_inlined_call_at(table, &function, &address);

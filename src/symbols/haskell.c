@@ -13,9 +13,8 @@ enum {
 };
 
 /* The runtime's frames are typed as data. */
-static void haskell_add_symbols(const struct runtime *runtime, Elf *elf, struct symtab *symtab)
+static void haskell_add_symbols(const struct runtime *, Elf *elf, struct symtab *symtab)
 {
-    (void)runtime;
     symtab_add_objects(symtab, elf, "_info");
 }
 
@@ -39,7 +38,7 @@ static const char *name_of_frame_type(enum ghc_type type)
     return type == GHC_UPDATE_FRAME  ? "stg_upd_frame"
            : type == GHC_CATCH_FRAME ? "stg_catch_frame"
            : type == GHC_STOP_FRAME  ? "stg_stop_thread"
-                                     : NULL;
+                                     : nullptr;
 }
 
 static bool haskell_describe(const struct naming_aids *naming, u64 address, GArray *frames)
@@ -48,13 +47,13 @@ static bool haskell_describe(const struct naming_aids *naming, u64 address, GArr
         g_array_append_vals(frames, &(struct source_frame){"StgRun"}, 1);
         return true;
     }
-    if (runtime_find_fde(naming->runtime, naming->cfi, address, &(struct fde){0}))
+    if (runtime_find_fde(naming->runtime, naming->cfi, address, &(struct fde){}))
         return false;
     guint first = frames->len;
     if (naming->dwarf)
         dwarf_describe(naming->dwarf, address, true, frames);
     if (frames->len == first)
-        g_array_append_vals(frames, &(struct source_frame){0}, 1);
+        g_array_append_vals(frames, &(struct source_frame){}, 1);
     struct source_frame *function = &g_array_index(frames, struct source_frame, first);
     u64 next = 0;
     const struct symbol *symbol = symtab_find(naming->symtab, address, &next);

@@ -59,7 +59,7 @@ static void parse_code(struct jit_symbols *symbols, struct cursor *record, bool 
     u64 start = cursor_u64(record), size = cursor_u64(record);
     cursor_u64(record); /* the function's number */
     const struct jit_symbol *moved =
-        is_move ? jit_symbols_find(symbols, old_start, time).symbol : NULL;
+        is_move ? jit_symbols_find(symbols, old_start, time).symbol : nullptr;
     const char *name = is_move ? (moved ? moved->name : "") : cursor_string(record);
     if (!record->broken)
         jit_symbols_add(symbols, (struct span){start, start + size}, time, bytes_of(name));

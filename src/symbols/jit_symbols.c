@@ -33,7 +33,7 @@ struct jit_symbols *jit_symbols_new(bool may_come_late)
                                     .symbols = g_ptr_array_new_with_free_func(g_free),
                                     .lines = g_array_new(false, false, sizeof(struct jit_line)),
                                     .links = g_array_new(false, false, sizeof(struct link)),
-                                    .buckets = g_hash_table_new(NULL, NULL),
+                                    .buckets = g_hash_table_new(nullptr, nullptr),
                                     .strings = g_string_chunk_new(1 << 14)};
     return symbols;
 }
@@ -103,7 +103,7 @@ struct rivals {
 
 static const struct jit_symbol *symbol_at(const struct jit_symbols *symbols, u32 index_plus_one)
 {
-    return index_plus_one ? symbols->symbols->pdata[index_plus_one - 1] : NULL;
+    return index_plus_one ? symbols->symbols->pdata[index_plus_one - 1] : nullptr;
 }
 
 static bool differ(const struct jit_symbols *symbols, u32 left, u32 right)
@@ -142,7 +142,7 @@ static void find_rivals(const struct jit_symbols *symbols, u32 link_plus_one, u6
 
 struct jit_match jit_symbols_find(const struct jit_symbols *symbols, u64 address, struct span when)
 {
-    struct rivals rivals = {0};
+    struct rivals rivals = {};
     for (unsigned level = 0; symbols->symbols->len && level < LEVELS; level++)
         find_rivals(symbols, latest_link(symbols, address, level), address, when, &rivals);
     if (rivals.differ || differ(symbols, rivals.before, rivals.during))
@@ -150,7 +150,7 @@ struct jit_match jit_symbols_find(const struct jit_symbols *symbols, u64 address
     u32 found = rivals.before ? rivals.before : rivals.during;
     if (found || !symbols->may_come_late)
         return (struct jit_match){symbol_at(symbols, found), false};
-    return (struct jit_match){rivals.later_differ ? NULL : symbol_at(symbols, rivals.after),
+    return (struct jit_match){rivals.later_differ ? nullptr : symbol_at(symbols, rivals.after),
                               rivals.later_differ};
 }
 
@@ -158,9 +158,9 @@ const struct jit_line *jit_symbols_line(const struct jit_symbols *symbols,
                                         const struct jit_symbol *symbol, u64 address)
 {
     if (!symbol->line_count)
-        return NULL;
+        return nullptr;
     const struct jit_line *lines =
         &g_array_index(symbols->lines, struct jit_line, symbol->first_line);
     size_t after = count_at_or_below(lines, symbol->line_count, sizeof *lines, address);
-    return after && span_has(symbol->span, lines[after - 1].address) ? &lines[after - 1] : NULL;
+    return after && span_has(symbol->span, lines[after - 1].address) ? &lines[after - 1] : nullptr;
 }

@@ -27,13 +27,14 @@ void jit_symbols_add(struct jit_symbols *symbols, struct span span, struct span 
                      struct bytes name);
 
 struct jit_match {
-    const struct jit_symbol *symbol; /* NULL if none is known, or if several may have been there */
+    const struct jit_symbol
+        *symbol; /* nullptr if none is known, or if several may have been there */
     bool is_ambiguous;
 };
 
 /* What was at `address` throughout `when`, which includes its end. Symbols never move. */
 struct jit_match jit_symbols_find(const struct jit_symbols *symbols, u64 address, struct span when);
 
-/* NULL if the function came without lines. */
+/* nullptr if the function came without lines. */
 const struct jit_line *jit_symbols_line(const struct jit_symbols *symbols,
                                         const struct jit_symbol *symbol, u64 address);

@@ -6,12 +6,12 @@
 #include "base/search.h"
 
 /* Modules and BPF programs come and go, so an address that none covers has the list read again. */
-#define REREAD_AFTER (5 * SECOND)
+constexpr u64 REREAD_AFTER = 5 * SECOND;
 
 struct entry {
     u64 address;
-    const char *name;  /* NULL for what only ends the function before it */
-    const char *owner; /* "[module]" or "[bpf]", interned; NULL in the kernel proper */
+    const char *name;  /* nullptr for what only ends the function before it */
+    const char *owner; /* "[module]" or "[bpf]", interned; nullptr in the kernel proper */
 };
 
 struct kallsyms {
@@ -27,7 +27,7 @@ u64 kallsyms_address_of(const char *path, const char *symbol)
     g_autofree char *ending = g_strdup_printf(" %s\n", symbol);
     for (char line[1024]; file && fgets(line, sizeof line, file);)
         if (g_str_has_suffix(line, ending))
-            return strtoull(line, NULL, 16);
+            return strtoull(line, nullptr, 16);
     return 0;
 }
 
@@ -53,7 +53,8 @@ static void add_line(struct kallsyms *kallsyms, char *line)
     if (strlen(g_strchomp(line)) <= NAME_COLUMN)
         return;
     char *name = line + NAME_COLUMN, *tab = strchr(line, '\t');
-    struct entry entry = {strtoull(line, NULL, 16), NULL, tab ? g_intern_string(tab + 1) : NULL};
+    struct entry entry = {strtoull(line, nullptr, 16), nullptr,
+                          tab ? g_intern_string(tab + 1) : nullptr};
     if (tab)
         *tab = '\0';
     /* The kernel takes the first of an address's names, and so does the BPF engine. */
@@ -101,11 +102,11 @@ static const char *find(const struct kallsyms *kallsyms, u64 address)
 {
     size_t after = array_count_at_or_below(kallsyms->entries, struct entry, address);
     if (!after)
-        return NULL;
+        return nullptr;
     const struct entry *entry = &g_array_index(kallsyms->entries, struct entry, after - 1);
     bool is_bounded = after < kallsyms->entries->len && entry[1].owner == entry->owner &&
                       entry->owner != g_intern_static_string("[bpf]");
-    return is_bounded || (address ^ entry->address) < (u64)getpagesize() ? entry->name : NULL;
+    return is_bounded || (address ^ entry->address) < (u64)getpagesize() ? entry->name : nullptr;
 }
 
 const char *kallsyms_name(struct kallsyms *kallsyms, u64 address)

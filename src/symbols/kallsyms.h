@@ -19,5 +19,5 @@ bool kallsyms_is_core(u64 base, u64 address);
 struct kallsyms *kallsyms_new(const char *path, bool reads_now);
 DECLARE_DESTRUCTOR(kallsyms)
 
-/* The function at `address`, or NULL. The name is valid until the next call. */
+/* The function at `address`, or nullptr. The name is valid until the next call. */
 const char *kallsyms_name(struct kallsyms *kallsyms, u64 address);

@@ -14,7 +14,7 @@ struct naming_aids {
     const struct cfi *cfi;
     const char *path;
     const struct symtab *symtab;
-    struct dwarf *dwarf; /* NULL if there is none, or if the language does without */
+    struct dwarf *dwarf; /* nullptr if there is none, or if the language does without */
     struct text *text;
     GStringChunk *names;
 };
@@ -31,12 +31,12 @@ struct language {
 
 extern const struct language go_language, haskell_language;
 
-/* NULL if `runtime` is. */
+/* nullptr if `runtime` is. */
 static inline const struct language *language_of(const struct runtime *runtime)
 {
     const struct language *const languages[] = {&go_language, &haskell_language};
     for (size_t i = 0; runtime && i < G_N_ELEMENTS(languages); i++)
         if (languages[i]->kind == runtime->kind)
             return languages[i];
-    return NULL;
+    return nullptr;
 }

@@ -31,7 +31,7 @@ struct plt *plt_new(const struct object *object, Elf *elf)
     plt->imports = g_array_new(false, false, sizeof(struct import));
     plt->lazy_imports = g_array_new(false, false, sizeof(struct import));
     plt->stubs = g_array_new(false, false, sizeof(struct stub));
-    for (struct section section = {0}; object_is_native(object) && section_next(elf, &section);) {
+    for (struct section section = {}; object_is_native(object) && section_next(elf, &section);) {
         const char *name = section_name(elf, &section);
         if (!g_str_has_prefix(name, ".plt") && !g_str_equal(name, ".iplt"))
             continue;
@@ -59,7 +59,7 @@ static struct import import_of(const struct plt *plt, const struct section *tabl
     if (type == R_X86_64_IRELATIVE)
         import.resolver = (u64)relocation->r_addend;
     else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-             gelf_getsym(elf_getdata(table->handle, NULL), (int)ELF64_R_SYM(relocation->r_info),
+             gelf_getsym(elf_getdata(table->handle, nullptr), (int)ELF64_R_SYM(relocation->r_info),
                          &symbol))
         import.symbol = elf_strptr(plt->elf, table->header.sh_link, symbol.st_name);
     return import;
@@ -91,22 +91,22 @@ static const struct import *import_by_slot(const struct plt *plt, u64 slot)
 {
     size_t after = array_count_at_or_below(plt->imports, struct import, slot);
     const struct import *import =
-        after ? &g_array_index(plt->imports, struct import, after - 1) : NULL;
-    return import && import->slot == slot ? import : NULL;
+        after ? &g_array_index(plt->imports, struct import, after - 1) : nullptr;
+    return import && import->slot == slot ? import : nullptr;
 }
 
 static const struct import *import_by_index(const struct plt *plt, s32 index)
 {
     return (u32)index < plt->lazy_imports->len
                ? &g_array_index(plt->lazy_imports, struct import, index)
-               : NULL;
+               : nullptr;
 }
 
 /* Makes a stub of each run of instructions up to a jump. */
 static void decode_stubs(struct plt *plt, const struct stub_section *section)
 {
     u64 start = 0;
-    const struct import *import = NULL;
+    const struct import *import = nullptr;
     struct instruction instruction;
     for (u64 at = 0; at < section->code.size; at += instruction.length) {
         struct bytes code = {section->code.data + at, section->code.size - at};
@@ -121,10 +121,11 @@ static void decode_stubs(struct plt *plt, const struct stub_section *section)
             continue;
         if (instruction.destination == DESTINATION_SLOT)
             import = import_by_slot(plt, instruction.target);
-        struct stub stub = {start, import ? import->symbol : NULL, import ? import->resolver : 0};
+        struct stub stub = {start, import ? import->symbol : nullptr,
+                            import ? import->resolver : 0};
         g_array_append_val(plt->stubs, stub);
         start = 0;
-        import = NULL;
+        import = nullptr;
     }
 }
 
@@ -132,7 +133,7 @@ const GArray *plt_imports(struct plt *plt)
 {
     if (plt->imports->len)
         return plt->imports;
-    for (struct section section = {0}; section_next(plt->elf, &section);)
+    for (struct section section = {}; section_next(plt->elf, &section);)
         if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
             read_relocations(plt, &section);
     array_sort_by_address(plt->imports);
@@ -156,7 +157,7 @@ bool plt_find(struct plt *plt, u64 address, struct stub *stub)
         if (!plt->stubs->len)
             read_stubs(plt);
         size_t after = array_count_at_or_below(plt->stubs, struct stub, address);
-        *stub = after ? g_array_index(plt->stubs, struct stub, after - 1) : (struct stub){0};
+        *stub = after ? g_array_index(plt->stubs, struct stub, after - 1) : (struct stub){};
         return span_has(span, stub->start);
     }
     return false;

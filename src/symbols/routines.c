@@ -17,7 +17,7 @@ struct routines *routines_new(struct text *text)
 {
     struct routines *routines = g_new(struct routines, 1);
     *routines = (struct routines){
-        text, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
+        text, g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref)};
     return routines;
 }
 

@@ -19,7 +19,7 @@ struct symbolizer {
     Elf *elf, *debug_elf;
     struct symtab *symtab;
     struct plt *plt;
-    const struct language *language; /* may be NULL */
+    const struct language *language; /* may be nullptr */
     struct dwarf *dwarf;
     bool has_sought_dwarf;
     GPtrArray *notes;
@@ -71,7 +71,7 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
     symbolizer->language = language_of(sources->runtime);
     if (!symbolizer->language || symbolizer->language->uses_dwarf)
         open_dwarf(symbolizer);
-    symbolizer->mini = sources->debug.object ? NULL : debugfile_unpack_mini(object);
+    symbolizer->mini = sources->debug.object ? nullptr : debugfile_unpack_mini(object);
     symbolizer->elf = object_begin_elf(object);
     symbolizer->debug_elf =
         object_begin_elf(symbolizer->mini ? symbolizer->mini : sources->debug.object);
@@ -86,13 +86,13 @@ struct symbolizer *symbolizer_new(const struct symbol_sources *sources, GPtrArra
                                                sources->file.path));
         symtab_free(symbolizer->symtab);
         plt_free(symbolizer->plt);
-        symbolizer->symtab = read_symbols(symbolizer, NULL);
-        symbolizer->plt = plt_new(NULL, NULL);
-        symbolizer->init = symbolizer->fini = (struct span){0};
+        symbolizer->symtab = read_symbols(symbolizer, nullptr);
+        symbolizer->plt = plt_new(nullptr, nullptr);
+        symbolizer->init = symbolizer->fini = (struct span){};
     }
     symbolizer->names = g_string_chunk_new(4096);
-    symbolizer->demangled = g_hash_table_new(NULL, NULL);
-    symbolizer->scratch = g_string_new(NULL);
+    symbolizer->demangled = g_hash_table_new(nullptr, nullptr);
+    symbolizer->scratch = g_string_new(nullptr);
     text_init(&symbolizer->text, object_text(object));
     return symbolizer;
 }
@@ -146,7 +146,7 @@ static const char *stub_name(struct symbolizer *symbolizer, const struct stub *s
         target = resolver->name;
     if (!target)
         return nameless(symbolizer, stub->start);
-    g_autofree char *name = g_strconcat(demangled(symbolizer, target), "@plt", NULL);
+    g_autofree char *name = g_strconcat(demangled(symbolizer, target), "@plt", nullptr);
     return g_string_chunk_insert_const(symbolizer->names, name);
 }
 
@@ -170,7 +170,7 @@ static const char *name_by_symbol(struct symbolizer *symbolizer, u64 address)
     /* Each of these sections is one function, whose symbol is the first to be stripped. */
     if (span_has(symbolizer->init, address))
         return "_init";
-    return span_has(symbolizer->fini, address) ? "_fini" : NULL;
+    return span_has(symbolizer->fini, address) ? "_fini" : nullptr;
 }
 
 static u64 function_start(struct symbolizer *symbolizer, u64 address)
@@ -204,7 +204,7 @@ void symbolizer_describe(struct symbolizer *symbolizer, u64 address, GArray *fra
     if (symbolizer->dwarf)
         dwarf_describe(symbolizer->dwarf, address, !symbol, frames);
     if (frames->len == first)
-        g_array_append_vals(frames, &(struct source_frame){0}, 1);
+        g_array_append_vals(frames, &(struct source_frame){}, 1);
 
     struct source_frame *function = &g_array_index(frames, struct source_frame, first);
     function->name = symbol ? symbol : function->name;

@@ -5,10 +5,10 @@
 #include "unwind/runtime.h"
 
 struct symbol_sources {
-    struct debug_search file; /* its object may be NULL if there is a debug file */
+    struct debug_search file; /* its object may be nullptr if there is a debug file */
     struct debug_file debug;
     const struct cfi *cfi;
-    const struct runtime *runtime; /* may be NULL */
+    const struct runtime *runtime; /* may be nullptr */
 };
 
 /* Reads the symbol tables now, while the file is still as it was. It borrows both arguments. */

@@ -53,8 +53,8 @@ static bool add_table(struct symtab *symtab, Elf *elf, u32 type, const char *obj
     struct section table = section_by_type(elf, type);
     struct section strings = section_by_index(elf, table.header.sh_link);
     struct section version_table =
-        type == SHT_DYNSYM ? section_by_type(elf, SHT_GNU_versym) : (struct section){0};
-    Elf_Data *symbols = elf_getdata(table.handle, NULL);
+        type == SHT_DYNSYM ? section_by_type(elf, SHT_GNU_versym) : (struct section){};
+    Elf_Data *symbols = elf_getdata(table.handle, nullptr);
     struct bytes names = section_bytes(&strings);
     if (!symbols || !names.size || names.data[names.size - 1])
         return false;
@@ -64,7 +64,7 @@ static bool add_table(struct symtab *symtab, Elf *elf, u32 type, const char *obj
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         bool is_hidden = cursor_u16(&versions) & VERSION_HIDDEN;
         const char *name =
-            symbol.st_name < names.size ? (const char *)names.data + symbol.st_name : NULL;
+            symbol.st_name < names.size ? (const char *)names.data + symbol.st_name : nullptr;
         if (!name || !(object_suffix ? g_str_has_suffix(name, object_suffix) &&
                                            is_object_in_code(elf, &symbol)
                                      : names_code(elf, &symbol)))
@@ -84,9 +84,9 @@ static bool add_table(struct symtab *symtab, Elf *elf, u32 type, const char *obj
 /* A file that was stripped in part keeps a table too, so the debug file's counts as well. */
 void symtab_add(struct symtab *symtab, Elf *own, Elf *debug)
 {
-    add_table(symtab, debug, SHT_SYMTAB, NULL);
-    add_table(symtab, own, SHT_SYMTAB, NULL);
-    add_table(symtab, own, SHT_DYNSYM, NULL);
+    add_table(symtab, debug, SHT_SYMTAB, nullptr);
+    add_table(symtab, own, SHT_SYMTAB, nullptr);
+    add_table(symtab, own, SHT_DYNSYM, nullptr);
 }
 
 void symtab_add_objects(struct symtab *symtab, Elf *elf, const char *suffix)
@@ -155,7 +155,7 @@ void symtab_seal(struct symtab *symtab)
     struct entry *entries = (struct entry *)symtab->entries->data;
     u32 kept = 0;
     for (guint i = 0; i < symtab->entries->len; i++) {
-        struct entry entry = entries[i], *last = kept ? &entries[kept - 1] : NULL;
+        struct entry entry = entries[i], *last = kept ? &entries[kept - 1] : nullptr;
         if (last && last->symbol.start == entry.symbol.start) {
             entry.enclosing = last->enclosing;
             if (is_better_alias(&entry, last))
@@ -177,5 +177,5 @@ const struct symbol *symtab_find(const struct symtab *symtab, u64 address, u64 *
     u32 covering = find_covering(entries, after, address);
     if (covering)
         return &entries[covering - 1].symbol;
-    return after && !entries[after - 1].symbol.size ? &entries[after - 1].symbol : NULL;
+    return after && !entries[after - 1].symbol.size ? &entries[after - 1].symbol : nullptr;
 }

@@ -13,7 +13,8 @@ struct symbol {
 struct symtab *symtab_new(void);
 DECLARE_DESTRUCTOR(symtab)
 
-/* Adds the functions of a file and its debug file. Each may be NULL, or must outlive the symtab. */
+/* Adds the functions of a file and its debug file. Each may be nullptr, or must outlive the symtab.
+ */
 void symtab_add(struct symtab *symtab, Elf *own, Elf *debug);
 /* Adds what lies in code and has this suffix, though it is typed as data. */
 void symtab_add_objects(struct symtab *symtab, Elf *elf, const char *suffix);
@@ -26,7 +27,7 @@ void symtab_seal(struct symtab *symtab);
 
 /*
  * The symbol whose stated size covers `address`, else the nearest one below if that has no size,
- * else NULL. Of several names for one address, it has the most public-looking. `next` gets the
+ * else nullptr. Of several names for one address, it has the most public-looking. `next` gets the
  * start of the following symbol.
  */
 const struct symbol *symtab_find(const struct symtab *symtab, u64 address, u64 *next);

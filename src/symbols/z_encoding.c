@@ -1,7 +1,6 @@
 #include "symbols/z_encoding.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 enum {
@@ -11,7 +10,7 @@ enum {
 /* A number after z is a character's, in hexadecimal. After Z it is the size of a tuple. */
 static const char *decode_number(const char *at, GString *text)
 {
-    char *end = NULL;
+    char *end = nullptr;
     unsigned long number = strtoul(at + 1, &end, *at == 'z' ? 16 : 10);
     if (*at == 'z' && *end == 'U' && g_unichar_validate((gunichar)number)) {
         g_string_append_unichar(text, (gunichar)number);
@@ -31,7 +30,7 @@ static void decode(const char *word, GString *text)
     for (const char *at = word; *at; at++) {
         const char *codes = *at == 'z' ? "abcdeghilmnpqrstuvz" : *at == 'Z' ? "LRMNCZ" : "";
         const char *meanings = *at == 'z' ? "&|^$=>#.<-!+'\\/*_%z" : "()[]:Z";
-        const char *code = at[1] ? strchr(codes, at[1]) : NULL;
+        const char *code = at[1] ? strchr(codes, at[1]) : nullptr;
         if (code) {
             g_string_append_c(text, meanings[code - codes]);
             at++;
@@ -44,22 +43,22 @@ static void decode(const char *word, GString *text)
 }
 
 /*
- * From the module on; NULL if the symbol has none. A package's name is in lower case or has a
+ * From the module on; nullptr if the symbol has none. A package's name is in lower case or has a
  * version.
  */
 static char **find_module(char **words)
 {
     if (g_strv_length(words) < 3 || g_str_equal(words[0], "stg") || !*words[0])
-        return NULL;
+        return nullptr;
     words += !g_ascii_isupper(*words[0]) || strstr(words[0], "zm");
-    return g_ascii_isupper(*words[0]) && words[2] ? words : NULL;
+    return g_ascii_isupper(*words[0]) && words[2] ? words : nullptr;
 }
 
 char *z_decode_module(const char *symbol)
 {
     g_auto(GStrv) words = g_strsplit(symbol, "_", -1);
     char **module = find_module(words);
-    GString *name = g_string_new(NULL);
+    GString *name = g_string_new(nullptr);
     decode(module ? *module : "", name);
     return g_string_free(name, !module);
 }
@@ -68,7 +67,7 @@ char *z_decode_symbol(const char *symbol)
 {
     g_auto(GStrv) words = g_strsplit(symbol, "_", -1);
     char **module = find_module(words);
-    GString *name = g_string_new(module ? NULL : symbol);
+    GString *name = g_string_new(module ? nullptr : symbol);
     for (size_t i = 0; module && module[i]; i++) {
         if (i)
             g_string_append_c(name, i == 1 ? '.' : '_');

@@ -10,5 +10,5 @@
  */
 char *z_decode_symbol(const char *symbol);
 
-/* The module alone, or NULL. */
+/* The module alone, or nullptr. */
 char *z_decode_module(const char *symbol);

@@ -25,7 +25,7 @@ static struct header read_header(const struct cfi_section *section)
 {
     struct cursor cursor = cursor_over(section->bytes);
     if (cursor_u8(&cursor) != 1)
-        return (struct header){0};
+        return (struct header){};
     u8 pointer_encoding = cursor_u8(&cursor), count_encoding = cursor_u8(&cursor);
     struct header header = {.encoding = cursor_u8(&cursor)};
     header.eh_frame = cfi_read_pointer(section, &cursor, pointer_encoding);

@@ -48,8 +48,8 @@ struct code *code_new(const struct code_description *description)
     struct code *code = g_new(struct code, 1);
     code->serial = __atomic_add_fetch(&last_serial, 1, __ATOMIC_RELAXED);
     code->description = *description;
-    code->sites = g_hash_table_new_full(position_hash, position_equal, NULL, site_free);
-    code->rows = g_hash_table_new_full(row_hash, row_equal, g_free, NULL);
+    code->sites = g_hash_table_new_full(position_hash, position_equal, nullptr, site_free);
+    code->rows = g_hash_table_new_full(row_hash, row_equal, g_free, nullptr);
     text_init(&code->text, description->text);
     return code;
 }
@@ -72,9 +72,8 @@ u64 code_serial(const struct code *code)
 }
 
 /* What a walk has taught about a site cannot be had again by studying it. */
-static gboolean is_forgettable(void *at, void *pointer, void *unused)
+static gboolean is_forgettable(void *, void *pointer, void *)
 {
-    (void)at, (void)unused;
     struct site *site = pointer;
     site->location = 0;
     return !site->contradicts_table && site->basis != BASIS_BUILT_IN;
@@ -82,7 +81,7 @@ static gboolean is_forgettable(void *at, void *pointer, void *unused)
 
 void code_forget_sites(struct code *code)
 {
-    g_hash_table_foreach_remove(code->sites, is_forgettable, NULL);
+    g_hash_table_foreach_remove(code->sites, is_forgettable, nullptr);
 }
 
 static void set_derived(struct site *site, const struct derived *derived)
@@ -212,7 +211,7 @@ static void study(struct site *site)
     bool has_fde = runtime_find_fde(runtime, cfi, site->address, &fde);
     enum call_kind call =
         site->at.is_in_call ? idiom_call_before(&site->code->text, site->at.pc) : CALL_UNREADABLE;
-    if (study_trampoline(site, has_fde ? &fde : NULL))
+    if (study_trampoline(site, has_fde ? &fde : nullptr))
         return;
 
     site->is_direct_call = call == CALL_DIRECT;

@@ -17,14 +17,14 @@ enum basis {
 
 /* A place at which a frame was seen. */
 struct site {
-    struct code *code; /* NULL for the two sites below */
+    struct code *code; /* nullptr for the two sites below */
     struct position at;
     /* A link-time address in the instruction that the frame is at: its call, if it is in one. */
     u64 address;
     enum basis basis;
-    const struct derived *derived; /* shared with other sites, and never NULL */
+    const struct derived *derived; /* shared with other sites, and never nullptr */
     enum handover handover;        /* of an exception to its handler */
-    struct verdict *verdict;       /* of the runtime whose code this is, or NULL */
+    struct verdict *verdict;       /* of the runtime whose code this is, or nullptr */
 
     bool awaits_audit : 1;      /* its CFI has not been held against its code */
     bool is_implausible : 1;    /* a return address that no call precedes */
@@ -45,7 +45,7 @@ struct code_description {
     struct text_source text;
     struct span span;
     u64 entry;
-    const struct runtime *runtime; /* borrowed; may be NULL */
+    const struct runtime *runtime; /* borrowed; may be nullptr */
 };
 
 struct code *code_new(const struct code_description *description);

@@ -81,14 +81,14 @@ struct rule rule_from_row(const struct row *row)
     if (row_is_root(row))
         return (struct rule){.kind = RULE_ROOT};
 
-    struct rule rule = {0};
+    struct rule rule = {};
     if (!compact_cfa(row, &rule) || !caller_sp_is_cfa(row))
-        return (struct rule){0};
+        return (struct rule){};
     u8 pc_base = compact_register(&row->registers[REG_PC], &rule.pc_offset);
     if (row->is_signal_frame && rule.kind == RULE_INDIRECT && pc_base == RULE_AT_SP)
         rule.kind = RULE_SIGNAL;
     else if (row->is_signal_frame || pc_base != RULE_AT_CFA)
-        return (struct rule){0};
+        return (struct rule){};
     rule.bp_base = compact_register(&row->registers[REG_BP], &rule.bp_offset);
     rule.bx_base = compact_register(&row->registers[REG_BX], &rule.bx_offset);
     return rule;

@@ -26,5 +26,5 @@ enum cut {
 /* The REASON in `[truncated: REASON]`. */
 const char *cut_reason(enum cut cut);
 
-/* What a user can do about the cut with this reason, or NULL. */
+/* What a user can do about the cut with this reason, or nullptr. */
 const char *cut_remedy(const char *reason);

@@ -225,7 +225,7 @@ bool derive_on_stack_pointer(struct text *text, const struct fde *fde, struct po
     /*
      * Nothing jumps to a landing pad. Its frame is as at the calls that it serves: try the first.
      */
-    struct instruction instruction = {0};
+    struct instruction instruction = {};
     at.pc = fde->span.start;
     while (instruction.flow != FLOW_CALL && at.pc < fde->span.end &&
            text_decode(text, at.pc, &instruction))

@@ -3,6 +3,6 @@
 
 #include "unwind/row.h"
 
-/* Runs `program` on a stack that starts with `*initial`, or empty if that is NULL. */
+/* Runs `program` on a stack that starts with `*initial`, or empty if that is nullptr. */
 enum row_outcome expression_evaluate(struct bytes program, const struct frame_state *frame,
                                      const u64 *initial, u64 *result);

@@ -9,9 +9,9 @@ static const struct site *caller_on_top(const struct walk *walk, const struct fr
     if (!(walk->frames[walk->count - 1].frame & FRAME_EXACT) ||
         !stack_copy_read(frame->stack, frame->registers.value[REG_SP], WORD, top) ||
         *top > FRAME_ADDRESS_MASK)
-        return NULL;
+        return nullptr;
     const struct site *site = walk->resolve(walk->context, *top);
-    return site && !site->is_implausible ? site : NULL;
+    return site && !site->is_implausible ? site : nullptr;
 }
 
 /*
@@ -28,7 +28,7 @@ const struct row *generated_row(const struct walk *walk, const struct frame_stat
     struct text text;
     text_init(&text, walk->memory);
     if (!text_bytes(&text, pc, 1).size)
-        return NULL;
+        return nullptr;
     return derive_in_generated_code(&text, pc, derived) ? &derived->row : &row_with_frame_pointer;
 }
 

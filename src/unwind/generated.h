@@ -7,8 +7,8 @@
 #include "unwind/walk.h"
 
 /*
- * The row for the walk's last frame, which may be put in `derived`. NULL if its code can no longer
- * be read.
+ * The row for the walk's last frame, which may be put in `derived`. nullptr if its code can no
+ * longer be read.
  */
 const struct row *generated_row(const struct walk *walk, const struct frame_state *frame,
                                 struct derived *derived);

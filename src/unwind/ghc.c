@@ -41,7 +41,7 @@ static bool needs_haskell_library(const struct object *object, Elf *elf)
     static const char prefix[] = {'l', 'i', 'b', 'H', 'S'};
     struct section dynamic = section_by_type(elf, SHT_DYNAMIC);
     u64 strings = section_by_index(elf, dynamic.header.sh_link).header.sh_offset;
-    Elf_Data *data = elf_getdata(dynamic.handle, NULL);
+    Elf_Data *data = elf_getdata(dynamic.handle, nullptr);
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry); i++) {
         char name[sizeof prefix];
@@ -72,7 +72,7 @@ static bool lacks_many_tables(struct span code, const struct cfi *cfi)
     int lacking = 0;
     for (u64 i = 0; i < PLACES; i++)
         lacking +=
-            !cfi_find(cfi, code.start + (code.end - code.start) / PLACES * i, &(struct fde){0});
+            !cfi_find(cfi, code.start + (code.end - code.start) / PLACES * i, &(struct fde){});
     return lacking >= PLACES / 4;
 }
 
@@ -82,7 +82,7 @@ static struct stg_run find_entry(const struct object *object, struct span code)
         CHUNK = 1 << 18
     };
     g_autofree u8 *chunk = g_malloc(CHUNK + STG_RUN_MAX);
-    struct stg_run entry = {0};
+    struct stg_run entry = {};
     for (u64 at = code.start; at < code.end && !entry.frame_size; at += CHUNK)
         entry = idiom_find_stg_run(
             (struct bytes){chunk, object_read(object, at, chunk, CHUNK + STG_RUN_MAX)}, at);
@@ -97,7 +97,7 @@ static struct runtime *ghc_open(const struct object *object, Elf *elf, const str
     struct ghc ghc = {{&ghc_runtime}, cfi};
     if (is_certain || lacks_many_tables(code, cfi))
         ghc.entry = find_entry(object, code);
-    return is_certain || ghc.entry.frame_size ? g_memdup2(&ghc, sizeof ghc) : NULL;
+    return is_certain || ghc.entry.frame_size ? g_memdup2(&ghc, sizeof ghc) : nullptr;
 }
 
 static void ghc_free(struct runtime *runtime)
@@ -111,9 +111,8 @@ struct span ghc_runtime_entry(const struct runtime *runtime)
 }
 
 /* With -g, a procedure has an FDE that is on rbp and covers only its first block. */
-static bool ghc_overrules(const struct runtime *runtime, const struct fde *fde)
+static bool ghc_overrules(const struct runtime *, const struct fde *fde)
 {
-    (void)runtime;
     struct row row;
     return rows_find(fde, fde->span.start, &row) && row.registers[REG_BP].kind == REGISTER_VALUE &&
            row.cfa.reg == REG_BP;
@@ -137,10 +136,9 @@ static struct rule rule_for_kernel(s32 c_pushes)
     return rule;
 }
 
-static void ghc_list_rules(const struct runtime *runtime, struct span span, rule_taker *take,
+static void ghc_list_rules(const struct runtime *, struct span span, rule_taker *take,
                            void *context)
 {
-    (void)runtime;
     take(context, span.start, rule_for_kernel(0));
 }
 
@@ -148,7 +146,7 @@ static bool is_c(const void *context, u64 address)
 {
     const struct ghc *ghc = context;
     return span_has(ghc->entry.span, address) ||
-           runtime_find_fde(&ghc->base, ghc->cfi, address, &(struct fde){0});
+           runtime_find_fde(&ghc->base, ghc->cfi, address, &(struct fde){});
 }
 
 static bool ghc_study(const struct runtime *runtime, struct text *text, struct position at,
@@ -177,18 +175,18 @@ static const struct site *frame_at(const struct walk *walk, const struct stack_c
     *cut = stack_copy_read(stack, sp, WORD, pc) ? CUT_BAD_INFO : CUT_OTHER_STACK;
     const struct site *site = *pc && *pc <= FRAME_ADDRESS_MASK && *pc % WORD == 0
                                   ? walk->resolve(walk->context, *pc | FRAME_EXACT)
-                                  : NULL;
+                                  : nullptr;
     return site && site->verdict && site->verdict->rule.kind == RULE_HASKELL &&
                    site->verdict->facts[FACT_FRAME_TYPE]
                ? site
-               : NULL;
+               : nullptr;
 }
 
 /* An underflow frame is no call, but only the link to the next chunk. */
 static enum cut enter_next_chunk(const struct stack_copy *stack, u64 *sp)
 {
     u64 chunk = 0, words = 0;
-    struct ghc_chunk header = {0};
+    struct ghc_chunk header = {};
     if (!stack_copy_read(stack, *sp + WORD, WORD, &chunk) ||
         !stack_copy_read(stack, chunk + offsetof(struct ghc_chunk, sp), WORD, &header.sp) ||
         !stack_copy_read(stack, chunk + offsetof(struct ghc_chunk, words), sizeof header.words,

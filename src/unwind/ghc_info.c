@@ -16,7 +16,7 @@ static struct info info_before(struct text *text, u64 address)
     struct info info = {cursor_u64(&cursor)};
     info.type = cursor_u32(&cursor);
     cursor_u32(&cursor);
-    return cursor.broken || address % WORD ? (struct info){0} : info;
+    return cursor.broken || address % WORD ? (struct info){} : info;
 }
 
 struct ghc_frame ghc_frame_at(struct text *text, u64 address)
@@ -36,7 +36,7 @@ struct ghc_frame ghc_frame_at(struct text *text, u64 address)
     else if (!is_small || info.layout >> SIZE_BITS >> words)
         words = WORDS_MAX;
     return words < WORDS_MAX ? (struct ghc_frame){info.type, (s32)(1 + words) * WORD}
-                             : (struct ghc_frame){0};
+                             : (struct ghc_frame){};
 }
 
 /* Its layout is two counts of words, or the index of the field that it selects. */

@@ -87,7 +87,7 @@ static bool takes_branch(struct course *course, u64 address)
 static u64 first_case(struct text *text, u64 address)
 {
     struct jump jump = instruction_traits(text_bytes(text, address, INSTRUCTION_MAX), address).jump;
-    u64 cases[CASES_TRIED] = {0}, *found = cases;
+    u64 cases[CASES_TRIED] = {}, *found = cases;
     if (jump.is_through_memory && jump.base == REG_NONE && jump.index != REG_NONE)
         text->source.read(text->source.context, (u64)jump.offset, cases, sizeof cases);
     while (found < cases + CASES_TRIED - 1 && !*found)
@@ -100,7 +100,7 @@ static const struct store *last_store_to(const struct course *course, s32 slot)
     for (u32 i = course->store_count; i-- > 0;)
         if (course->stores[i].slot == slot)
             return &course->stores[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_call(struct course *course, u64 target)
@@ -116,7 +116,7 @@ static s32 pass_own_frames(struct course *course)
     s32 slot = course->sp;
     for (const struct store *store; (store = last_store_to(course, slot));) {
         struct ghc_frame frame =
-            store->constant ? ghc_frame_at(course->text, store->constant) : (struct ghc_frame){0};
+            store->constant ? ghc_frame_at(course->text, store->constant) : (struct ghc_frame){};
         if (store->is_done && (!frame.type || frame.type == GHC_UPDATE_FRAME))
             break;
         slot += frame.type ? frame.size : WORD;

@@ -28,13 +28,13 @@ static bool is_named(const struct go_function *function, const char *name)
 /* systemstack() comes back by loading the machine from a g, and then the goroutine from that. */
 static s16 find_goroutine_offset(const struct go_table *table, const struct object *object)
 {
-    struct go_function function = {0};
+    struct go_function function = {};
     for (u32 i = 0; go_table_function(table, i, &function) &&
                     !(function.writes_sp && is_named(&function, "runtime.systemstack"));)
         i++;
     struct text text;
     text_init(&text, object_text(object));
-    struct instruction last = {0}, load;
+    struct instruction last = {}, load;
     for (u64 at = function.span.start; at < function.span.end && text_decode(&text, at, &load);
          at += load.length, last = load)
         if (last.effect == EFFECT_LOAD && last.offset == G_MACHINE && load.effect == EFFECT_LOAD &&
@@ -43,14 +43,13 @@ static s16 find_goroutine_offset(const struct go_table *table, const struct obje
     return 0;
 }
 
-static struct runtime *go_open(const struct object *object, Elf *elf, const struct cfi *cfi)
+static struct runtime *go_open(const struct object *object, Elf *elf, const struct cfi *)
 {
-    (void)cfi;
     struct go_table *table = go_table_new(object, elf);
     return table
                ? g_memdup2(&(struct go){{&go_runtime}, table, find_goroutine_offset(table, object)},
                            sizeof(struct go))
-               : NULL;
+               : nullptr;
 }
 
 static void go_free(struct runtime *runtime)
@@ -61,12 +60,12 @@ static void go_free(struct runtime *runtime)
 
 const struct go_table *go_runtime_table(const struct runtime *runtime)
 {
-    return runtime && runtime->kind == &go_runtime ? ((const struct go *)runtime)->table : NULL;
+    return runtime && runtime->kind == &go_runtime ? ((const struct go *)runtime)->table : nullptr;
 }
 
 static bool go_overrules(const struct runtime *runtime, const struct fde *fde)
 {
-    return go_table_find(go_runtime_table(runtime), fde->span.start, &(struct go_function){0});
+    return go_table_find(go_runtime_table(runtime), fde->span.start, &(struct go_function){});
 }
 
 /* Go saves no register for its caller but the frame pointer. */
@@ -100,7 +99,7 @@ static void go_list_rules(const struct runtime *runtime, struct span span, rule_
 {
     const struct go_table *table = go_runtime_table(runtime);
     struct row row = row_of_frame(WORD);
-    struct rule framed = rule_from_row(&row), frameless = rule_from_row(&row_at_entry), none = {0};
+    struct rule framed = rule_from_row(&row), frameless = rule_from_row(&row_at_entry), none = {};
     struct go_function function;
     for (u32 i = go_table_index(table, span.start);
          go_table_function(table, i, &function) && function.span.start < span.end; i++) {
@@ -205,8 +204,8 @@ static bool go_study(const struct runtime *runtime, struct text *text, struct po
     s32 size = go_value_at(go->table, &function, GO_FRAME_SIZE, address);
     struct excursion excursion = function.writes_sp || size < 0
                                      ? follow(go, text, &function, address)
-                                     : (struct excursion){0};
-    *verdict = (struct verdict){0};
+                                     : (struct excursion){};
+    *verdict = (struct verdict){};
     *row = row_of_frame(MAX(size, 0));
     row->is_signal_frame = is_injected(&function);
     if (is_root(&function) && (excursion.is_away || !is_named(&function, "runtime.mcall"))) {

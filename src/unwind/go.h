@@ -3,5 +3,5 @@
 #include "object/go_table.h"
 #include "unwind/runtime.h"
 
-/* NULL unless `runtime`, which may be NULL, is Go's. */
+/* nullptr unless `runtime`, which may be nullptr, is Go's. */
 const struct go_table *go_runtime_table(const struct runtime *runtime);

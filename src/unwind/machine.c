@@ -48,7 +48,7 @@ static u32 find_slot(const struct machine *machine, struct value address)
 const struct value *machine_written(const struct machine *machine, struct value address)
 {
     u32 i = find_slot(machine, address);
-    return i < machine->slot_count ? &machine->slots[i].content : NULL;
+    return i < machine->slot_count ? &machine->slots[i].content : nullptr;
 }
 
 static struct value load(struct machine *machine, struct value address)

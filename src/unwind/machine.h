@@ -53,5 +53,5 @@ void machine_init(struct machine *machine, u64 pc);
 void machine_execute(struct machine *machine, const struct instruction *instruction);
 /* Stops following each register that has its REG_BIT set. */
 void machine_forget(struct machine *machine, u32 registers);
-/* What has been written at `address`, or NULL. */
+/* What has been written at `address`, or nullptr. */
 const struct value *machine_written(const struct machine *machine, struct value address);

@@ -51,7 +51,7 @@ struct pager *pager_new(struct rule_table *table)
 {
     struct pager *pager = g_new0(struct pager, 1);
     pager->table = table;
-    pager->directories = g_hash_table_new(NULL, NULL);
+    pager->directories = g_hash_table_new(nullptr, nullptr);
     start_filling(pager);
     return pager;
 }
@@ -225,7 +225,7 @@ bool pager_teach(struct pager *pager, const struct site *site)
     /* What these mean depends on more than a rule can see. */
     bool needs_user_space = site->is_in_clone || site->handover;
     return teach(pager, site,
-                 needs_user_space          ? (struct rule){0}
+                 needs_user_space          ? (struct rule){}
                  : site_has_own_step(site) ? site->verdict->rule
                                            : rule_from_row(&site->derived->row));
 }
@@ -246,7 +246,7 @@ bool pager_publish(struct pager *pager, u32 generation, const struct mapped_code
     struct code_range *ranges = &table->ranges[pager->range_count];
     u32 used = 0;
     for (const struct mapped_code *mapping = mappings; mapping < mappings + count; mapping++) {
-        struct file file = {0};
+        struct file file = {};
         if (!mapping->code || find_file(pager, mapping->code, &file))
             ranges[used++] =
                 (struct code_range){mapping->span.start, mapping->span.end,

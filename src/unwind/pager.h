@@ -20,7 +20,7 @@ bool pager_teach_root(struct pager *pager, const struct site *site);
 struct mapped_code {
     struct span span;        /* run-time addresses */
     u64 bias;                /* run-time less link-time address */
-    const struct code *code; /* NULL for generated code */
+    const struct code *code; /* nullptr for generated code */
 };
 
 /* States an address space's mappings, in order of address. Returns whether the table changed. */

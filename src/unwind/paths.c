@@ -18,7 +18,7 @@ void search_begin(struct search *search, u64 pc)
     search->pending = g_array_new(false, false, sizeof(struct path));
     search->branches = g_array_new(false, false, sizeof(struct branch));
     search->is_following = true;
-    search->path = (struct path){0};
+    search->path = (struct path){};
     machine_init(&search->path.machine, pc);
 }
 

@@ -41,7 +41,7 @@ bool stack_copy_read(const struct stack_copy *stack, u64 address, size_t size, u
     for (size_t i = 0; i < stack->count; i++)
         if (read_piece(&stack->pieces[i], address, size, value))
             return true;
-    const struct stack_piece *more = stack->fetch ? stack->fetch(stack->context, address) : NULL;
+    const struct stack_piece *more = stack->fetch ? stack->fetch(stack->context, address) : nullptr;
     return more && read_piece(more, address, size, value);
 }
 
@@ -77,7 +77,7 @@ static enum row_outcome compute_cfa(const struct row *row, const struct frame_st
         return outcome;
     }
     case CFA_EXPRESSION:
-        return expression_evaluate(row_expression(row, rule->slot), frame, NULL, cfa);
+        return expression_evaluate(row_expression(row, rule->slot), frame, nullptr, cfa);
     default:
         return ROW_INVALID;
     }

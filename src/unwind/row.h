@@ -81,9 +81,9 @@ struct stack_copy {
     const struct stack_piece {
         u64 address;
         struct bytes bytes;
-    } * pieces;
+    } *pieces;
     size_t count;
-    /* For a thread that is holding still: copies the piece at `address`, or returns NULL. */
+    /* For a thread that is holding still: copies the piece at `address`, or returns nullptr. */
     const struct stack_piece *(*fetch)(void *context, u64 address);
     void *context;
 };

@@ -113,7 +113,7 @@ static struct register_rule read_rule(struct rows *rows, u8 op)
         return read_expression_rule(code, op == DW_CFA_val_expression);
     default:
         cursor_break(code);
-        return (struct register_rule){0};
+        return (struct register_rule){};
     }
 }
 

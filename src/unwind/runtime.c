@@ -3,7 +3,7 @@
 struct runtime *runtime_new(const struct object *object, Elf *elf, const struct cfi *cfi)
 {
     static const struct runtime_kind *const kinds[] = {&go_runtime, &ghc_runtime};
-    struct runtime *runtime = NULL;
+    struct runtime *runtime = nullptr;
     for (size_t i = 0; !runtime && i < G_N_ELEMENTS(kinds); i++)
         runtime = kinds[i]->open(object, elf, cfi);
     return runtime;

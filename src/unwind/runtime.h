@@ -30,7 +30,7 @@ typedef void rule_taker(void *context, u64 address, struct rule rule);
 
 struct runtime_kind {
 
-    /* Borrows `object` and `cfi`. NULL unless the file has code in the language. */
+    /* Borrows `object` and `cfi`. nullptr unless the file has code in the language. */
     struct runtime *(*open)(const struct object *object, Elf *elf, const struct cfi *cfi);
     void (*free)(struct runtime *runtime);
     /* Whether the FDE is of its code, and so is not to be used. */
@@ -53,10 +53,10 @@ struct runtime_kind {
 
 extern const struct runtime_kind go_runtime, ghc_runtime;
 
-/* NULL for a file that has only ordinary code. */
+/* nullptr for a file that has only ordinary code. */
 struct runtime *runtime_new(const struct object *object, Elf *elf, const struct cfi *cfi);
 DECLARE_DESTRUCTOR(runtime)
 
-/* The FDE at an address, unless it is overruled. `runtime` may be NULL. */
+/* The FDE at an address, unless it is overruled. `runtime` may be nullptr. */
 bool runtime_find_fde(const struct runtime *runtime, const struct cfi *cfi, u64 address,
                       struct fde *fde);

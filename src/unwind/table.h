@@ -53,8 +53,8 @@ struct rule_table {
     u32 words[TABLE_WORDS];
 };
 
-#define TABLE_AT(array, index) (array)[(index) & (sizeof(array) / sizeof *(array)-1)]
-#define TABLE_READ(lvalue) (*(const volatile __typeof__(lvalue) *)&(lvalue))
+#define TABLE_AT(array, index) (array)[(index) & (sizeof(array) / sizeof *(array) - 1)]
+#define TABLE_READ(lvalue) (*(const volatile typeof(lvalue) *)&(lvalue))
 
 /* A number for a byte of a file's code, and for whether a frame there is exact. */
 ALWAYS_INLINE u64 table_place(u32 directory, u64 offset, bool is_exact)
@@ -107,15 +107,15 @@ ALWAYS_INLINE u32 table_find_range(const struct rule_table *table, u32 generatio
     return at;
 }
 
-/* The range that holds `address`, or NULL. */
+/* The range that holds `address`, or nullptr. */
 ALWAYS_INLINE const struct code_range *table_range_of(const struct rule_table *table,
                                                       u32 generation, u64 address)
 {
     u32 index = table_find_range(table, generation, address);
     if (index >= TABLE_RANGES)
-        return NULL;
+        return nullptr;
     const struct code_range *range = &table->ranges[index];
-    return address >= range->start && address < range->end ? range : NULL;
+    return address >= range->start && address < range->end ? range : nullptr;
 }
 
 /* The id of the rule for a frame in the address space of that generation. */

@@ -17,7 +17,7 @@ static inline u64 frame_address(u64 frame)
 }
 
 struct walk {
-    /* The site of a frame in the sampled process; NULL where no code is mapped. */
+    /* The site of a frame in the sampled process; nullptr where no code is mapped. */
     const struct site *(*resolve)(void *context, u64 frame);
     /* The sampled process's memory as it is now, for generated code. */
     struct text_source memory;

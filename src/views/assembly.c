@@ -153,7 +153,7 @@ static char *put_source_line(struct listing *listing, u64 address, const char *l
         frame->file
             ? g_strdup_printf("%*s%s:%u%s%s", 2 * PERCENT_WIDTH, "", file_name(frame->file),
                               frame->line, is_inlined ? " in " : "", is_inlined ? frame->name : "")
-            : NULL;
+            : nullptr;
     if (place && g_strcmp0(place, last) != 0)
         put_inert_line(listing, INK_FAINT, place);
     return place;
@@ -167,7 +167,7 @@ static void put_piece(struct listing *listing, const char *path, struct span spa
               listing->has_counts ? "" : "self", listing->has_counts ? "hits" : "total",
               ADDRESS_WIDTH - 2, "address", "instruction");
     g_autoptr(GArray) rows = decode_rows(listing, span);
-    g_autofree char *place = NULL;
+    g_autofree char *place = nullptr;
     bool is_skipping = false;
     for (guint i = 0; i < rows->len; i++) {
         const struct line *row = &g_array_index(rows, struct line, i);
@@ -191,7 +191,7 @@ static void put_module(struct listing *listing, const struct binary *binary)
     listing->symbolizer = symbolizer;
     text_init(&listing->text, object_text(binary->sources.file.object));
     const struct hit *hits = (const struct hit *)listing->hits->data;
-    struct span span = {0};
+    struct span span = {};
     for (guint i = 0; i < listing->hits->len; i++) {
         if (!hits[i].is_wanted || span_has(span, hits[i].address))
             continue;
@@ -208,11 +208,12 @@ static struct binary *reopen(const struct profile *profile, const struct module 
     const char *path = profile_string(profile, module->path);
     if (module->kind != MODULE_FILE || !*path) {
         fail(error, "the profile has no machine code for %s", *path ? path : "folded stacks");
-        return NULL;
+        return nullptr;
     }
     struct object *object = binary_reopen_object(path, profile_string(profile, module->identity));
     struct binary *binary =
-        object ? binary_new(object, &(struct debug_search){options, path, .root = AT_FDCWD}) : NULL;
+        object ? binary_new(object, &(struct debug_search){options, path, .root = AT_FDCWD})
+               : nullptr;
     if (!binary)
         fail(error, "%s is gone, or is not the file that ran", path);
     return binary;
@@ -224,18 +225,18 @@ bool assembly_write(FILE *out, const struct profile *profile, const char *functi
     struct listing listing = {
         out, options,
         g_str_equal(profile_string(profile, profile_main_event(profile)->unit), "hits")};
-    struct debug_options debug = {debug_directories, NULL};
+    struct debug_options debug = {debug_directories, nullptr};
     g_autofree struct hit *all = count_hits(profile, function, &listing.whole);
     g_autofree bool *is_wanted = g_new0(bool, profile->modules.count);
     for (u32 id = 1; id < profile->locations.count; id++)
         is_wanted[profile_location(profile, id)->module] |= all[id].is_wanted;
 
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     bool has_written = false;
     for (u32 module = 1; module < profile->modules.count; module++) {
         owned(binary) binary = is_wanted[module] ? reopen(profile, profile_module(profile, module),
-                                                          &debug, failure ? NULL : &failure)
-                                                 : NULL;
+                                                          &debug, failure ? nullptr : &failure)
+                                                 : nullptr;
         if (!binary)
             continue;
         g_autoptr(GArray) hits = g_array_new(false, false, sizeof(struct hit));

@@ -10,7 +10,7 @@ enum {
 
 struct finding {
     const char *value, *effect;
-    const char *remedy; /* NULL where all is well */
+    const char *remedy; /* nullptr where all is well */
 };
 
 static void put_finding(FILE *out, const char *subject, struct finding finding)
@@ -23,14 +23,14 @@ static void put_finding(FILE *out, const char *subject, struct finding finding)
 
 static void put_trial(FILE *out, const char *subject, const struct trial *trial, const char *use)
 {
-    g_autofree char *cause = trial->refusal ? make_inert(trial->refusal) : NULL;
-    char *colon = cause ? strstr(cause, ": ") : NULL;
+    g_autofree char *cause = trial->refusal ? make_inert(trial->refusal) : nullptr;
+    char *colon = cause ? strstr(cause, ": ") : nullptr;
     if (colon)
         *colon = '\0';
-    g_autofree char *value = cause ? g_strconcat("unavailable, because ", cause, NULL) : NULL;
+    g_autofree char *value = cause ? g_strconcat("unavailable, because ", cause, nullptr) : nullptr;
     put_finding(out, subject,
                 cause ? (struct finding){value, use, colon ? colon + 2 : "none"}
-                      : (struct finding){"works", use, NULL});
+                      : (struct finding){"works", use, nullptr});
 }
 
 static void put_sysctl(FILE *out, const char *name, int value, struct finding finding)
@@ -94,13 +94,13 @@ static struct finding judge_yama(const struct access *access)
 static struct finding judge_seccomp(const struct checkup *checkup)
 {
     if (!checkup->access.has_seccomp_filter)
-        return (struct finding){"no filter", "no system call is held back", NULL};
+        return (struct finding){"no filter", "no system call is held back", nullptr};
     for (size_t i = 0; i < G_N_ELEMENTS(checkup->engines); i++)
         if (checkup->engines[i].refusal && strstr(checkup->engines[i].refusal, "seccomp"))
             return (struct finding){
                 "a filter is on", "it refuses a system call that an engine needs, as Docker's does",
                 "docker run --cap-add PERFMON --cap-add BPF --cap-add SYS_PTRACE"};
-    return (struct finding){"a filter is on", "it was not seen to refuse anything", NULL};
+    return (struct finding){"a filter is on", "it was not seen to refuse anything", nullptr};
 }
 
 static void put_memlock(FILE *out, const struct access *access)
@@ -110,7 +110,7 @@ static void put_memlock(FILE *out, const struct access *access)
     };
     g_autofree char *size = g_strdup_printf("%llu KiB", access->memlock >> 10);
     struct finding finding = {access->memlock == G_MAXUINT64 ? "unlimited" : size,
-                              "there is room for the perf engine's rings", NULL};
+                              "there is room for the perf engine's rings", nullptr};
     if (access->memlock < ENOUGH && !access_has(access, CAP_IPC_LOCK) && access->paranoid >= 0) {
         finding.effect =
             "the perf engine's rings are small, so it loses samples sooner on a busy machine";
@@ -125,7 +125,7 @@ const char *checkup_best_engine(const struct checkup *checkup)
     for (size_t i = 0; i < G_N_ELEMENTS(checkup->engines); i++)
         if (!checkup->engines[i].refusal)
             return checkup->engines[i].engine;
-    return NULL;
+    return nullptr;
 }
 
 void checkup_write(FILE *out, const struct checkup *checkup)
@@ -150,7 +150,7 @@ void checkup_write(FILE *out, const struct checkup *checkup)
         out, "BTF",
         access->has_btf
             ? (struct finding){KERNEL_BTF, "the kernel describes its structures to the bpf engine",
-                               NULL}
+                               nullptr}
             : (struct finding){
                   "missing", "the bpf engine cannot load",
                   "mount /sys, or boot a kernel that was built with CONFIG_DEBUG_INFO_BTF"});

@@ -7,7 +7,7 @@
 
 struct trial {
     const char *engine;
-    const char *refusal; /* "CAUSE: REMEDY", or NULL if it works */
+    const char *refusal; /* "CAUSE: REMEDY", or nullptr if it works */
     bool has_kernel_frames;
 };
 
@@ -18,7 +18,7 @@ struct checkup {
     bool sees_kernel_names;
 };
 
-/* NULL if none works. */
+/* nullptr if none works. */
 const char *checkup_best_engine(const struct checkup *checkup);
 
 void checkup_write(FILE *out, const struct checkup *checkup);

@@ -16,7 +16,7 @@ enum {
 static bool add_string(GString *text, const char *string, u64 size, bool is_guess)
 {
     size_t length = strnlen(string, MIN(size, STRING_MAX - 1));
-    g_autofree char *copy = g_strndup(string, length), *escaped = g_strescape(copy, NULL);
+    g_autofree char *copy = g_strndup(string, length), *escaped = g_strescape(copy, nullptr);
     if (is_guess &&
         (length < SHORTEST_GUESS || !is_printable_ascii(g_strdelimit(copy, "\n\t", ' '), length)))
         return false;
@@ -104,7 +104,7 @@ static void put_line(const struct hit_log *log, const struct traced_thread *thre
 {
     const char *thread_name = thread->task.name.text;
     g_autofree char *inert =
-        is_printable_ascii(thread_name, strlen(thread_name)) ? NULL : make_inert(thread_name);
+        is_printable_ascii(thread_name, strlen(thread_name)) ? nullptr : make_inert(thread_name);
     time -= MIN(time, log->start_time);
     fprintf(log->out, "%5llu.%06llu %7u %-15s ", time / SECOND, time % SECOND / 1000,
             thread->task.tid, inert ? inert : thread_name);
@@ -138,7 +138,7 @@ static void take_entry(const struct hit_log *log, const struct trace_event *even
     if (log->has_arguments)
         add_arguments(text, function->signature, event);
     add_stack(g_string_append_c(text, '\n'), log, event);
-    event->call->text = function->entry || log->is_flow ? g_strdup(text->str) : NULL;
+    event->call->text = function->entry || log->is_flow ? g_strdup(text->str) : nullptr;
     if (!log->min_duration)
         put_entries(log, event->thread, event->call);
 }
@@ -171,7 +171,7 @@ static void take_end(const struct hit_log *log, const struct trace_event *event,
 
 void hit_log_write(const struct hit_log *log, const struct trace_event *event)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     if (event->what == HAPPENED_ENTRY) {
         take_entry(log, event, text);
     } else if (event->what != HAPPENED_OFFSET) {

@@ -9,7 +9,7 @@ struct hit_log {
     u64 start_time;
     u64 min_duration; /* if not 0, only calls that took as long show */
     bool is_flow, has_arguments;
-    struct hit_stacks *stacks; /* or NULL */
+    struct hit_stacks *stacks; /* or nullptr */
 };
 
 void hit_log_begin(const struct hit_log *log);

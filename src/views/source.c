@@ -66,7 +66,7 @@ static void put_lines(FILE *out, const struct profile *profile, const GArray *li
                       const struct report_options *options)
 {
     put_inked(out, options->has_colour, INK_HEADING, "%7s  %7s  %6s\n", "self", "total", "line");
-    owned(source_text) source = NULL;
+    owned(source_text) source = nullptr;
     for (guint i = 0, file = 0; i < lines->len; i++) {
         const struct line_weight *line = &g_array_index(lines, struct line_weight, i);
         if (line->key.file != file) {

@@ -18,7 +18,7 @@ struct source_text *source_text_open(const char *path)
 {
     struct source_text *source = g_new0(struct source_text, 1);
     int fd = path_open_regular(AT_FDCWD, path);
-    source->file = fd >= 0 ? fdopen(fd, "r") : NULL;
+    source->file = fd >= 0 ? fdopen(fd, "r") : nullptr;
     return source;
 }
 
@@ -44,11 +44,11 @@ static bool read_line(struct source_text *source, GString *text)
 char *source_text_line(struct source_text *source, u32 line)
 {
     if (!source->file || line <= source->line)
-        return NULL;
-    g_autoptr(GString) text = g_string_new(NULL);
+        return nullptr;
+    g_autoptr(GString) text = g_string_new(nullptr);
     while (source->line < line)
         if (!read_line(source, text))
-            return NULL;
+            return nullptr;
     g_string_replace(text, "\t", "    ", 0);
     return make_inert(g_strchomp(text->str));
 }

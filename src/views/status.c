@@ -38,9 +38,8 @@ static bool put(const char *text)
     return write(STDERR_FILENO, text, strlen(text)) >= 0;
 }
 
-static void guard(int socket, const void *context)
+static void guard(int socket, const void *)
 {
-    (void)context;
     char nothing = 0;
     if (read(socket, &nothing, 1) == 0)
         put(GIVE_BACK);
@@ -75,10 +74,11 @@ void status_show(struct status *status, const char *text)
         give_back(status, SAVE_CURSOR SCROLL_ALL RESTORE_CURSOR);
         return;
     }
-    if (!status->guard.pid && !helper_start(&status->guard, "terminal-guard", guard, NULL, NULL))
+    if (!status->guard.pid &&
+        !helper_start(&status->guard, "terminal-guard", guard, nullptr, nullptr))
         return;
 
-    g_autoptr(GString) update = g_string_new(NULL);
+    g_autoptr(GString) update = g_string_new(nullptr);
     /* Down a row and up again scrolls if the cursor is on the last row, and else does nothing. */
     if (rows != status->rows)
         g_string_printf(update, "\033D\033[A" SAVE_CURSOR "\033[1;%ur" RESTORE_CURSOR, rows - 1);

@@ -11,7 +11,7 @@ enum {
 
 char *summary_headline(const struct profile *profile, const struct quality *quality)
 {
-    GString *line = g_string_new(NULL);
+    GString *line = g_string_new(nullptr);
     g_string_printf(line, "%s sample%s", format_count(quality->samples).text,
                     plural(quality->samples));
     const char *event = profile_string(profile, profile_main_event(profile)->name);

@@ -63,10 +63,11 @@ void tallies_write_counts(FILE *out, const struct plan *plan, const struct probe
     }
     for (guint i = 0; i < plan->probes->len; i++) {
         const struct probe *probe = plan->probes->pdata[i];
-        void *sum = NULL;
+        void *sum = nullptr;
         if (is_attached(probe) && probe->role == ROLE_PASS)
             fprintf(out, "%s %llu\n", probe->name, probe_kernel_count(kernel, probe));
-        else if (is_attached(probe) && g_hash_table_steal_extended(sums, probe->name, NULL, &sum))
+        else if (is_attached(probe) &&
+                 g_hash_table_steal_extended(sums, probe->name, nullptr, &sum))
             fprintf(out, "%s %zu\n", probe->name, GPOINTER_TO_SIZE(sum));
     }
     put_unresolved(out, plan, " 0");
@@ -76,7 +77,7 @@ struct timing {
     const char *name;
     struct call_totals totals;
     u64 entries;
-    const GArray *buckets; /* NULL unless they have every call */
+    const GArray *buckets; /* nullptr unless they have every call */
 };
 
 static const GArray *if_whole(const GArray *buckets, u64 calls)
@@ -84,7 +85,7 @@ static const GArray *if_whole(const GArray *buckets, u64 calls)
     u64 sum = 0;
     for (guint i = 0; buckets && i < buckets->len; i++)
         sum += g_array_index(buckets, struct bucket, i).count;
-    return sum == calls ? buckets : NULL;
+    return sum == calls ? buckets : nullptr;
 }
 
 static int compare_timings(const void *left, const void *right)
@@ -108,7 +109,7 @@ static u64 percentile(const struct timing *timing, u64 percent)
 
 static void put_histogram(FILE *out, const struct timing *timing)
 {
-    u64 counts[64] = {0}, most = 0;
+    u64 counts[64] = {}, most = 0;
     guint first = G_MAXUINT, last = 0;
     for (guint i = 0; i < timing->buckets->len; i++) {
         const struct bucket *bucket = &g_array_index(timing->buckets, struct bucket, i);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
 /* The size of the terminal at `fd`; false if that is none. */
 bool terminal_size(int fd, unsigned *height, unsigned *width);
 

@@ -72,8 +72,8 @@ struct short_text format_weight(const struct calltree *tree, u64 weight)
 
 char *describe_weight(const struct calltree *tree, u64 weight)
 {
-    return g_strconcat(format_weight(tree, weight).text, is_time(tree) ? NULL : " ", tree->unit,
-                       NULL);
+    return g_strconcat(format_weight(tree, weight).text, is_time(tree) ? nullptr : " ", tree->unit,
+                       nullptr);
 }
 
 void put_weight(FILE *out, const struct calltree *tree, u64 weight, const char *count_name,

@@ -32,7 +32,7 @@ const char *plural(u64 count);
 typedef void text_writer(FILE *out, const char *text, size_t length);
 text_writer put_plain, put_markup;
 
-/* A weight with its unit, or with `count_name` if that is not NULL. */
+/* A weight with its unit, or with `count_name` if that is not nullptr. */
 void put_weight(FILE *out, const struct calltree *tree, u64 weight, const char *count_name,
                 text_writer *put);
 

@@ -32,7 +32,7 @@ static const char *describe_state(char state)
 
 char *threads_describe_stack(const struct profile *profile, u32 stack)
 {
-    GString *text = g_string_new(stack ? NULL : "  (it runs only in the kernel)\n");
+    GString *text = g_string_new(stack ? nullptr : "  (it runs only in the kernel)\n");
     for (unsigned number = 0; stack; stack = profile_stack(profile, stack)->caller) {
         u32 location = profile_stack(profile, stack)->location;
         const struct module *module = profile_module_of(profile, location);
@@ -79,8 +79,8 @@ static void put_group(FILE *out, const struct group *group)
 
 void threads_write(FILE *out, const struct profile *profile, const GArray *threads)
 {
-    g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) texts = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(group_free);
     for (guint i = 0; i < threads->len; i++) {
         const struct dumped_thread *thread = &g_array_index(threads, struct dumped_thread, i);
@@ -88,7 +88,7 @@ void threads_write(FILE *out, const struct profile *profile, const GArray *threa
         if (!frames)
             g_hash_table_insert(texts, GUINT_TO_POINTER(thread->stack),
                                 frames = threads_describe_stack(profile, thread->stack));
-        g_autofree char *key = g_strconcat(describe_state(thread->state), frames, NULL);
+        g_autofree char *key = g_strconcat(describe_state(thread->state), frames, nullptr);
         struct group *group = g_hash_table_lookup(by_key, key);
         if (!group) {
             group = g_new(struct group, 1);

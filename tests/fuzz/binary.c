@@ -38,8 +38,8 @@ __attribute__((no_sanitize("coverage"))) void ignore_comparison(void)
 static void load_program(void)
 {
     const char *path = g_getenv("FUZZ_PROGRAM");
-    places_max = strtoul(g_getenv("FUZZ_PLACES"), NULL, 10);
-    g_file_get_contents(path, &image, &image_size, NULL);
+    places_max = strtoul(g_getenv("FUZZ_PLACES"), nullptr, 10);
+    g_file_get_contents(path, &image, &image_size, nullptr);
     owned(object) object = object_open_path(path);
     g_autoptr(Elf) elf = object_begin_elf(object);
     code = object_code_span(object);
@@ -47,7 +47,7 @@ static void load_program(void)
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     GElf_Shdr header;
-    for (Elf_Scn *each = NULL; (each = elf_nextscn(elf, each)) && gelf_getshdr(each, &header);) {
+    for (Elf_Scn *each = nullptr; (each = elf_nextscn(elf, each)) && gelf_getshdr(each, &header);) {
         struct span span = {header.sh_offset, header.sh_offset + header.sh_size};
         if (header.sh_size && header.sh_type != SHT_NOBITS &&
             g_regex_match_simple(g_getenv("FUZZ_SECTIONS"), elf_strptr(elf, names, header.sh_name),
@@ -59,7 +59,7 @@ static void load_program(void)
 static const struct site *resolve(void *context, u64 frame)
 {
     struct position at = {frame & FRAME_ADDRESS_MASK, !(frame & FRAME_EXACT)};
-    return span_has(code, at.pc) ? code_site(context, at) : NULL;
+    return span_has(code, at.pc) ? code_site(context, at) : nullptr;
 }
 
 /* Addresses in the code and in itself. */
@@ -86,9 +86,8 @@ static void walk_from(const struct binary *binary, u64 address, u32 choice)
                   &snapshot);
 }
 
-static void ignore_rule(void *context, u64 address, struct rule rule)
+static void ignore_rule(void *, u64, struct rule)
 {
-    (void)context, (void)address, (void)rule;
 }
 
 static void look_into(struct binary *binary, const struct edit *edits, size_t count)
@@ -106,7 +105,7 @@ static void look_into(struct binary *binary, const struct edit *edits, size_t co
     }
     const struct runtime *runtime = binary->sources.runtime;
     if (runtime && runtime->kind->list_rules)
-        runtime->kind->list_rules(runtime, code, ignore_rule, NULL);
+        runtime->kind->list_rules(runtime, code, ignore_rule, nullptr);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -123,7 +122,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
             g_array_index(sections, struct span, edits[i].section % sections->len);
         damaged[section.start + edits[i].offset % (section.end - section.start)] = edits[i].value;
     }
-    struct debug_options options = {0};
+    struct debug_options options = {};
     owned(binary) binary = binary_new(object_open_image((struct bytes){damaged, image_size}),
                                       &(struct debug_search){&options, "/none", .root = AT_FDCWD});
     if (binary)

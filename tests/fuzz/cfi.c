@@ -13,18 +13,18 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     struct frame_state frame = {.registers.known = REGS_ALL, .stack = &stack};
     for (size_t reg = 0; reg < REG_COUNT; reg++)
         frame.registers.value[reg] = 0x1000 + 8 * reg;
-    expression_evaluate(bytes, &frame, size & 1 ? &frame.bias : NULL, &(u64){0});
+    expression_evaluate(bytes, &frame, size & 1 ? &frame.bias : nullptr, &(u64){});
 
     struct bytes tail = {data + size * 3 / 4, size - size * 3 / 4};
     owned(cfi) cfi = cfi_new(&(struct cfi_sections){
-        {bytes, 0x2000}, {size & 1 ? tail : (struct bytes){0}, 0x1800}, {bytes, 0, true}});
+        {bytes, 0x2000}, {size & 1 ? tail : (struct bytes){}, 0x1800}, {bytes, 0, true}});
     struct cfi_range range = cfi_range_begin(cfi, (struct span){0, G_MAXUINT64});
     for (struct fde fde; cfi_range_next(&range, &fde);) {
         cfi_gap(cfi, fde.span.end);
         struct rows rows;
         for (rows_begin(&rows, &fde); rows_next(&rows);) {
             rule_from_row(&rows.row);
-            row_apply(&rows.row, &frame, &(struct registers){0});
+            row_apply(&rows.row, &frame, &(struct registers){});
         }
     }
     return 0;

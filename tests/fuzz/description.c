@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     if (g_strv_length(lines) < 2)
         return 0;
     g_autoptr(GArray) descriptions = descriptions_new();
-    descriptions_add(descriptions, lines[0], NULL);
+    descriptions_add(descriptions, lines[0], nullptr);
     for (guint i = 0; i < descriptions->len; i++) {
         const struct description *each = &g_array_index(descriptions, struct description, i);
         description_takes_module(each, lines[1], size & 1);
@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     name_is_function(lines[1], lines[0]);
     g_free(z_decode_symbol(lines[1]));
     g_free(z_decode_module(lines[1]));
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(nullptr);
     demangle(lines[1], name);
     return 0;
 }

@@ -26,5 +26,5 @@ static inline void write_every_way(struct profile *profile)
     firefox_write(out, tree);
     chrome_write(out, tree);
     g_autoptr(GArray) sums = pprof_sum(profile, true);
-    g_bytes_unref(pprof_write(profile, (const struct sample *)sums->data, sums->len, &(size_t){0}));
+    g_bytes_unref(pprof_write(profile, (const struct sample *)sums->data, sums->len, &(size_t){}));
 }

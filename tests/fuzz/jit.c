@@ -5,7 +5,7 @@
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
     owned(jit_symbols) symbols = jit_symbols_new(size & 1);
-    struct jitdump dump = {0};
+    struct jitdump dump = {};
     size_t of_map = 0, of_dump = 0;
     for (u64 part = 1; part <= 2; part++) {
         size_t end = size * part / 2;

@@ -19,10 +19,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
     struct budget budget = budget_begin();
     owned(profile) profile =
-        recording_read((struct bytes){(const u8 *)file->str, file->len}, &budget, NULL);
+        recording_read((struct bytes){(const u8 *)file->str, file->len}, &budget, nullptr);
     if (!profile)
         return 0;
-    owned(late_names) names = late_names_new(NULL);
+    owned(late_names) names = late_names_new(nullptr);
     late_names_apply(names, profile);
     write_every_way(profile);
     return 0;

@@ -18,6 +18,6 @@ int main(int argc, char **argv)
 {
     if (argc < 3)
         return 99;
-    caller((void (*)(long))dlsym(RTLD_DEFAULT, argv[1]), strtol(argv[2], NULL, 10));
+    caller((void (*)(long))dlsym(RTLD_DEFAULT, argv[1]), strtol(argv[2], nullptr, 10));
     NO_TAIL_CALL();
 }

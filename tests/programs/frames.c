@@ -82,9 +82,8 @@ KEEP static void touched_pages(void)
 
 static volatile sig_atomic_t is_handled;
 
-KEEP static void handler(int signal)
+KEEP static void handler(int)
 {
-    (void)signal;
     burn(200);
     is_handled = 1;
 }
@@ -97,8 +96,8 @@ KEEP static void wait_for_signal(void)
 
 static inline __attribute__((always_inline)) void be_interrupted(int flags)
 {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50000}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, nullptr);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50000}, nullptr);
     wait_for_signal();
     NO_TAIL_CALL();
 }
@@ -111,13 +110,12 @@ KEEP static void signalled(void)
 KEEP static void alternate_stack(void)
 {
     static char stack[65536];
-    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, nullptr);
     be_interrupted(SA_ONSTACK);
 }
 
-KEEP static void ignore(int signal)
+KEEP static void ignore(int)
 {
-    (void)signal;
 }
 
 KEEP static void many_signals(void)

@@ -4,7 +4,6 @@
  * Runs two functions in turn at one address, for 100 and 300 ms, and announces them as a JIT
  * compiler would. A late file is written only at the end. Each function has a caller of its own.
  */
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -70,7 +69,7 @@ static inline __attribute__((always_inline)) void run(const char *name, long ms)
     bool forks = strstr(mode, "forked");
     if (forks)
         burn(30); /* so that the entry is clearly older than the child */
-    if (forks && fork() > 0 && wait(NULL) > 0)
+    if (forks && fork() > 0 && wait(nullptr) > 0)
         return;
     FOR_MS(ms)
     ((void (*)(long))memory)(1000000);
@@ -96,7 +95,7 @@ static void open_dump(const char *path)
     put((uint64_t)getpid() << 32, 8);
     put(0, 8);
     put(0, 8);
-    (void)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+    (void)mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
 }
 
 int main(int argc, char **argv)
@@ -109,7 +108,7 @@ int main(int argc, char **argv)
     else if (strstr(mode, "map"))
         file = fopen(path, "a");
     memory =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(memory, code, sizeof code);
     run_first();
     run_second();

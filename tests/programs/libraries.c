@@ -10,14 +10,14 @@
 KEEP static void gmp(void)
 {
     mpz_t number, root;
-    mpz_inits(number, root, NULL);
+    mpz_inits(number, root, nullptr);
     FOR_MS(500)
     {
         mpz_fac_ui(number, 20000);
         mpz_sqrt(root, number);
         mpz_gcd(root, root, number);
     }
-    mpz_clears(number, root, NULL);
+    mpz_clears(number, root, nullptr);
 }
 
 /* OpenSSL's keeps the CFA in odd registers and behind pointers. */
@@ -31,7 +31,7 @@ KEEP static void openssl(void)
     {
         int size = 0;
         for (size_t i = 0; i < sizeof digests / sizeof *digests; i++) /* NOLINT(*sizeof*) */
-            EVP_Digest(data, sizeof data, key, NULL, digests[i], NULL);
+            EVP_Digest(data, sizeof data, key, nullptr, digests[i], nullptr);
         for (size_t i = 0; i < sizeof ciphers / sizeof *ciphers; i++) { /* NOLINT(*sizeof*) */
             EVP_EncryptInit(context, ciphers[i], key, key);
             EVP_EncryptUpdate(context, data, &size, data, sizeof data);

@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -110,10 +109,10 @@ KEEP static void interrupted(void)
 KEEP static void signals(void)
 {
     char stack[1 << 16];
-    sigaltstack(&(stack_t){stack, 0, sizeof stack}, NULL);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+    sigaltstack(&(stack_t){stack, 0, sizeof stack}, nullptr);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, nullptr);
     interrupted();
-    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, nullptr);
 }
 
 static ucontext_t contexts[2];
@@ -185,9 +184,9 @@ KEEP static void threads(void)
 {
     pthread_t all[4];
     for (int i = 0; i < 4; i++)
-        pthread_create(&all[i], NULL, calls_leaf, NULL);
+        pthread_create(&all[i], nullptr, calls_leaf, nullptr);
     for (int i = 0; i < 4; i++)
-        pthread_join(all[i], NULL);
+        pthread_join(all[i], nullptr);
 }
 
 KEEP static void once(void)
@@ -201,9 +200,9 @@ KEEP static void children(void)
     for (int i = 0; i < 3; i++) {
         if (fork() == 0) {
             leaf(i);
-            _exit(execl("/proc/self/exe", "probed", "once", NULL));
+            _exit(execl("/proc/self/exe", "probed", "once", nullptr));
         }
-        wait(NULL);
+        wait(nullptr);
     }
     leaf(0);
     NO_TAIL_CALL();
@@ -211,19 +210,18 @@ KEEP static void children(void)
 
 static void *execs(void *unused)
 {
-    execl("/proc/self/exe", "probed", "once", NULL);
+    execl("/proc/self/exe", "probed", "once", nullptr);
     return unused;
 }
 
 KEEP static void thread_execs(void)
 {
-    pthread_create(&(pthread_t){0}, NULL, execs, NULL);
+    pthread_create(&(pthread_t){}, nullptr, execs, nullptr);
     pause();
 }
 
-__attribute__((noinline)) static int ignores(int unused, int kept)
+__attribute__((noinline)) static int ignores(int, int kept)
 {
-    (void)unused;
     return printf("%d\n", kept) * 2;
 }
 
@@ -276,7 +274,7 @@ KEEP static void abandons(void)
     for (int i = 0; i < 30; i++) {
         if (fork() == 0)
             descend(10000, quits);
-        wait(NULL);
+        wait(nullptr);
     }
     naps();
     NO_TAIL_CALL();
@@ -307,8 +305,8 @@ static void on_large_stack(void *(*work)(void *))
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 32 << 20);
-    pthread_create(&thread, &attributes, work, NULL);
-    pthread_join(thread, NULL);
+    pthread_create(&thread, &attributes, work, nullptr);
+    pthread_join(thread, nullptr);
 }
 
 KEEP static void litters(void)
@@ -341,7 +339,8 @@ static void interrupts(int signal)
 /* A signal ends each loop, often between the jump and the entry. Each place has two. */
 KEEP static void breaks_loops(void)
 {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupts, .sa_flags = SA_NODEFER}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupts, .sa_flags = SA_NODEFER},
+              nullptr);
     for (volatile int i = 1; i <= 40000; i++) {
         char gap[16 * (1 + i / 2)];
         __asm__("" : : "r"(gap));

@@ -51,7 +51,4 @@ struct scenario {
         return 99;                                                          \
     }
 
-#define SCENARIO(function)  \
-    {                       \
-#function, function \
-    }
+#define SCENARIO(function) {#function, function}

@@ -12,14 +12,14 @@
 KEEP static void *thread_body(void *ms)
 {
     burn((long)ms);
-    return NULL;
+    return nullptr;
 }
 
 static inline __attribute__((always_inline)) void run_thread(long ms)
 {
     pthread_t thread;
-    pthread_create(&thread, NULL, thread_body, (void *)ms);
-    pthread_join(thread, NULL);
+    pthread_create(&thread, nullptr, thread_body, (void *)ms);
+    pthread_join(thread, nullptr);
 }
 
 KEEP static void short_threads(void)
@@ -44,10 +44,10 @@ KEEP static void short_processes(void)
 {
     for (int i = 0; i < 200; i++) {
         if (fork() == 0) {
-            execl("/proc/self/exe", "tasks", "short_life", NULL);
+            execl("/proc/self/exe", "tasks", "short_life", nullptr);
             _exit(1);
         }
-        wait(NULL);
+        wait(nullptr);
     }
 }
 
@@ -62,7 +62,7 @@ KEEP static void vforks(void)
     for (int i = 0; i < 2000; i++) {
         if (vfork() == 0)                 /* NOLINT(*vfork) */
             i ? _exit(0) : vfork_child(); /* NOLINT(*Vfork) */
-        wait(NULL);
+        wait(nullptr);
     }
 }
 
@@ -70,8 +70,8 @@ KEEP static void spawns(void)
 {
     for (int i = 0; i < 2000; i++) {
         pid_t pid = 0;
-        posix_spawn(&pid, "/bin/true", NULL, NULL, (char *[]){"true", NULL}, NULL);
-        wait(NULL);
+        posix_spawn(&pid, "/bin/true", nullptr, nullptr, (char *[]){"true", nullptr}, nullptr);
+        wait(nullptr);
     }
 }
 
@@ -130,7 +130,7 @@ KEEP static void plugins(void)
 
 KEEP static void run_code(const unsigned char *code, size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(memory, code, size);
     mprotect(memory, size, PROT_READ | PROT_EXEC);
     FOR_MS(200)
@@ -165,7 +165,7 @@ KEEP static void sleeps(void)
 {
     for (int i = 0; i < 200; i++) {
         burn(1);
-        if (nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL) != 0)
+        if (nanosleep(&(struct timespec){.tv_nsec = 1000000}, nullptr) != 0)
             exit(1);
     }
 }

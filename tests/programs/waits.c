@@ -25,7 +25,7 @@ static long now_us(void)
 static long setting(const char *name, long fallback)
 {
     const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : fallback;
+    return text ? strtol(text, nullptr, 10) : fallback;
 }
 
 static void announce(void)
@@ -41,7 +41,7 @@ static void start_threads(long count, void *(*body)(void *))
     pthread_attr_setstacksize(&attributes, 64 << 10);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     for (pthread_t thread; count--;)
-        if (pthread_create(&thread, &attributes, body, NULL) != 0)
+        if (pthread_create(&thread, &attributes, body, nullptr) != 0)
             exit(1);
 }
 
@@ -93,7 +93,7 @@ KEEP static void *spinner(void *unused)
 
 static inline __attribute__((always_inline)) void wait_for_input(void)
 {
-    if (read(STDIN_FILENO, &(char){0}, 1) < 0)
+    if (read(STDIN_FILENO, &(char){}, 1) < 0)
         exit(1);
 }
 
@@ -126,9 +126,9 @@ KEEP static void *member(void *unused)
 
 KEEP static void throng(void)
 {
-    pthread_barrier_init(&gathering, NULL, 2001);
+    pthread_barrier_init(&gathering, nullptr, 2001);
     start_threads(2000, member);
-    member(NULL);
+    member(nullptr);
 }
 
 KEEP static void rivals(void)
@@ -171,7 +171,7 @@ KEEP static void *outlive(void *unused)
 KEEP static void main_thread_leaves(void)
 {
     start_threads(1, outlive);
-    pthread_exit(NULL);
+    pthread_exit(nullptr);
 }
 
 /* The size of its frame shows only in rbp, which /proc does not give. */
@@ -187,7 +187,7 @@ KEEP static void variable_frame(void)
 KEEP static void touch(size_t pages)
 {
     volatile char *memory =
-        mmap(NULL, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise((void *)memory, pages * 4096, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < pages; i++)
         memory[i * 4096] = 1;
@@ -206,8 +206,9 @@ KEEP static void fragile_calls(void)
     sigset_t none;
     sigemptyset(&none);
     for (long until = now_us() + 1500000; now_us() < until;)
-        if (epoll_wait(poller, &(struct epoll_event){0}, 1, until % 1000 == now_us() % 1000) != 0 ||
-            sigtimedwait(&none, NULL, &(struct timespec){.tv_nsec = 1000}) != -1 || errno != EAGAIN)
+        if (epoll_wait(poller, &(struct epoll_event){}, 1, until % 1000 == now_us() % 1000) != 0 ||
+            sigtimedwait(&none, nullptr, &(struct timespec){.tv_nsec = 1000}) != -1 ||
+            errno != EAGAIN)
             exit(1);
 }
 
@@ -235,7 +236,7 @@ static ssize_t send_words(int to, int way)
         return way ? writev(to, parts, 3) : write(to, words, sizeof words);
     int file = memfd_create("words", 0);
     ssize_t sent =
-        write(file, words, sizeof words) < 0 ? -1 : sendfile(to, file, &(off_t){0}, sizeof words);
+        write(file, words, sizeof words) < 0 ? -1 : sendfile(to, file, &(off_t){}, sizeof words);
     close(file);
     return sent;
 }
@@ -282,8 +283,8 @@ KEEP static void churn(void)
 {
     for (int i = 0; i < 1500; i++) {
         pthread_t thread;
-        pthread_create(&thread, NULL, brief, NULL);
-        pthread_join(thread, NULL);
+        pthread_create(&thread, nullptr, brief, nullptr);
+        pthread_join(thread, nullptr);
         for (long until = now_us() + 300; now_us() < until;)
             continue;
     }
@@ -292,21 +293,20 @@ KEEP static void churn(void)
 KEEP static void *burn_and_exec(void *unused)
 {
     burn(500);
-    execl("/proc/self/exe", "waits", "work", NULL);
+    execl("/proc/self/exe", "waits", "work", nullptr);
     return unused;
 }
 
 KEEP static void late_exec(void)
 {
     start_threads(1, burn_and_exec);
-    sleeper(NULL);
+    sleeper(nullptr);
 }
 
 static volatile sig_atomic_t caught;
 
-static void count_signal(int signal)
+static void count_signal(int)
 {
-    (void)signal;
     caught++;
 }
 
@@ -325,7 +325,7 @@ KEEP static void *exec_again(void *unused)
     burn(1);
     snprintf(rounds, sizeof rounds, "%ld", setting("ROUNDS", 150) - 1);
     setenv("ROUNDS", rounds, 1);
-    execl("/proc/self/exe", "waits", "thread_execs", NULL);
+    execl("/proc/self/exe", "waits", "thread_execs", nullptr);
     return unused;
 }
 
@@ -335,7 +335,7 @@ KEEP static void thread_execs(void)
         return;
     start_threads(2, spinner);
     start_threads(1, exec_again);
-    spinner(NULL);
+    spinner(nullptr);
 }
 
 SCENARIOS(SCENARIO(phases), SCENARIO(short_naps), SCENARIO(server), SCENARIO(crowd),

@@ -15,7 +15,7 @@
 
 #include "process/binary.h"
 
-#define TEST(name) static void name(G_GNUC_UNUSED void **state)
+#define TEST(name) static void name([[maybe_unused]] void **state)
 #define SEED 20270102
 
 #define SYSTEM_LIBRARY(pattern) "/usr/lib/x86_64-linux-gnu/" pattern
@@ -23,14 +23,14 @@
 /* The first file that matches; the test is skipped if there is none. */
 static inline struct binary *open_system_binary(const char *pattern)
 {
-    static const struct debug_options options = {0};
+    static const struct debug_options options = {};
     glob_t found;
     struct object *object =
-        glob(pattern, 0, NULL, &found) == 0 ? object_open_path(found.gl_pathv[0]) : NULL;
+        glob(pattern, 0, nullptr, &found) == 0 ? object_open_path(found.gl_pathv[0]) : nullptr;
     struct binary *binary =
         object ? binary_new(object,
                             &(struct debug_search){&options, found.gl_pathv[0], .root = AT_FDCWD})
-               : NULL;
+               : nullptr;
     globfree(&found);
     if (!binary) {
         print_message("%s is not installed\n", pattern);

@@ -65,7 +65,7 @@ static const u64 UNKNOWN = ~0ULL;
 
 static u64 value_at(struct bytes program, u64 offset, enum reg reg)
 {
-    struct registers narrow = {0}, wide = {0};
+    struct registers narrow = {}, wide = {};
     assert_true(caller_at(program, offset, 4, &narrow));
     assert_true(caller_at(program, offset, 8, &wide));
     assert_memory_equal(narrow.value, wide.value, sizeof wide.value);
@@ -172,14 +172,14 @@ TEST(random_programs_are_survived)
 static s64 evaluate(struct bytes program)
 {
     u64 result = 0;
-    assert_int_equal(expression_evaluate(program, &frame, NULL, &result), ROW_APPLIED);
+    assert_int_equal(expression_evaluate(program, &frame, nullptr, &result), ROW_APPLIED);
     return (s64)result;
 }
 
 static enum row_outcome outcome(struct bytes program)
 {
     u64 result = 0;
-    return expression_evaluate(program, &frame, NULL, &result);
+    return expression_evaluate(program, &frame, nullptr, &result);
 }
 
 #define EVALUATE(...) evaluate(BYTES(__VA_ARGS__))
@@ -247,5 +247,5 @@ int main(void)
         cmocka_unit_test(expression_operators),
         cmocka_unit_test(expression_failures),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

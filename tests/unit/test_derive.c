@@ -35,7 +35,7 @@ static struct tally check_library(const char *pattern, int one_in)
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     struct text text;
     text_init(&text, object_text(binary->sources.file.object));
-    struct tally tally = {0};
+    struct tally tally = {};
     struct fde fde;
     for (struct cfi_range range = all_fdes(binary); cfi_range_next(&range, &fde);) {
         struct instruction instruction;
@@ -86,5 +86,5 @@ int main(void)
         cmocka_unit_test(code_with_exceptions),
         cmocka_unit_test(code_with_assembly),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -24,7 +24,7 @@ TEST(a_mapping_replaces_what_it_overlaps)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     owned(processes) processes = processes_new();
-    u64 inode_of[PAGES] = {0}, offset_of[PAGES] = {0};
+    u64 inode_of[PAGES] = {}, offset_of[PAGES] = {};
     queue(processes, 0, CHANGE_EXEC, 1, 0);
     for (u64 time = 1; time < 2000; time++) {
         int first = g_rand_int_range(random, 0, PAGES),
@@ -113,5 +113,5 @@ int main(void)
         cmocka_unit_test(nothing_is_trusted_across_a_loss),
         cmocka_unit_test(adoption_leaves_out_what_is_still_to_come),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -57,11 +57,11 @@ static struct written write_random(int count)
     for (int i = 0; i < FLUSHES; i++) {
         guint first = written.profile->samples->len;
         grow(written.profile, random, count);
-        assert_true(recording_flush(writer, written.profile, first, NULL));
+        assert_true(recording_flush(writer, written.profile, first, nullptr));
         written.size_after[i] = (size_t)lseek(fd, 0, SEEK_CUR);
         written.samples_after[i] = written.profile->samples->len;
     }
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, NULL);
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, nullptr);
     written.bytes = g_mapped_file_get_bytes(file);
     return written;
 }
@@ -83,7 +83,7 @@ static struct profile *read_bytes(const void *data, size_t size, GError **error)
 /* Innermost first, up to the root or a cut. */
 static char *describe_stack(const struct profile *profile, u32 id)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (; id; id = profile_stack(profile, id)->caller) {
         u32 location = profile_stack(profile, id)->location;
         if (profile_module_of(profile, location)->kind == MODULE_CUT)
@@ -106,8 +106,8 @@ TEST(what_is_written_is_read)
     /* Enough for one flush to need several sections and chunks. */
     auto_written written = write_random(150000);
     const struct profile *original = written.profile;
-    owned(profile) read =
-        read_bytes(g_bytes_get_data(written.bytes, NULL), g_bytes_get_size(written.bytes), NULL);
+    owned(profile) read = read_bytes(g_bytes_get_data(written.bytes, nullptr),
+                                     g_bytes_get_size(written.bytes), nullptr);
     assert_int_equal(read->damaged_bytes, 0);
     assert_int_equal(read->facts.lost, FLUSHES);
     assert_int_equal(read->strings.count, original->strings.count);
@@ -133,7 +133,7 @@ TEST(a_cut_file_gives_its_whole_chunks)
     for (size_t size = written.size_after[0], chunk = 0; size < g_bytes_get_size(written.bytes);
          size++) {
         chunk += size == written.size_after[chunk + 1];
-        owned(profile) read = read_bytes(g_bytes_get_data(written.bytes, NULL), size, NULL);
+        owned(profile) read = read_bytes(g_bytes_get_data(written.bytes, nullptr), size, nullptr);
         assert_int_equal(read->samples->len, written.samples_after[chunk]);
         assert_int_equal(read->damaged_bytes, size - written.size_after[chunk]);
     }
@@ -145,9 +145,9 @@ TEST(a_damaged_chunk_costs_only_what_rests_on_it)
     size_t size = g_bytes_get_size(written.bytes);
     guint skipped = written.samples_after[1] - written.samples_after[0];
     for (size_t at = written.size_after[0]; at < written.size_after[1]; at++) {
-        g_autofree u8 *data = g_memdup2(g_bytes_get_data(written.bytes, NULL), size);
+        g_autofree u8 *data = g_memdup2(g_bytes_get_data(written.bytes, nullptr), size);
         data[at] ^= 0xff;
-        owned(profile) read = read_bytes(data, size, NULL);
+        owned(profile) read = read_bytes(data, size, nullptr);
         assert_int_equal(read->damaged_bytes, written.size_after[1] - written.size_after[0]);
         assert_int_equal(read->samples->len, written.profile->samples->len - skipped);
         for (guint i = written.samples_after[0]; i < read->samples->len; i++) {
@@ -162,7 +162,7 @@ TEST(a_damaged_chunk_costs_only_what_rests_on_it)
 TEST(other_files_are_refused)
 {
     static const char newer[] = "\x89WICK\r\n\x1a\x63\0\0\0", text[] = "main;work 10\nmain 3\n";
-    g_autoptr(GError) version = NULL, kind = NULL;
+    g_autoptr(GError) version = nullptr, kind = nullptr;
     assert_null(read_bytes(newer, sizeof newer - 1, &version));
     assert_non_null(strstr(version->message, "version 99"));
     assert_null(read_bytes(text, sizeof text - 1, &kind));
@@ -177,5 +177,5 @@ int main(void)
         cmocka_unit_test(a_damaged_chunk_costs_only_what_rests_on_it),
         cmocka_unit_test(other_files_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,7 +9,7 @@
 /* A location as libdw states it, in the terms of a register_rule. Other expressions stay opaque. */
 static struct register_rule rule_from_libdw(Dwarf_Frame *frame, int reg)
 {
-    Dwarf_Op space[3], *ops = NULL;
+    Dwarf_Op space[3], *ops = nullptr;
     size_t count = 0;
     assert_int_equal(dwarf_frame_register(frame, reg, space, &ops, &count), 0);
     if (!count)
@@ -48,7 +48,7 @@ static void compare_register(Dwarf_Frame *frame, const struct row *row, u8 reg)
 
 static void compare_cfa(Dwarf_Frame *frame, const struct row *row)
 {
-    Dwarf_Op *ops = NULL;
+    Dwarf_Op *ops = nullptr;
     size_t count = 0;
     assert_int_equal(dwarf_frame_cfa(frame, &ops, &count), 0);
     if (row->cfa.kind == CFA_REGISTER) {
@@ -72,11 +72,11 @@ static void compare_cfa(Dwarf_Frame *frame, const struct row *row)
 
 static void compare_row(Dwarf_CFI *oracle, const struct rows *rows)
 {
-    Dwarf_Frame *frame = NULL;
+    Dwarf_Frame *frame = nullptr;
     Dwarf_Addr end = 0;
     bool is_signal = false;
     assert_int_equal(dwarf_cfi_addrframe(oracle, rows->span.start, &frame), 0);
-    assert_int_equal(dwarf_frame_info(frame, NULL, &end, &is_signal), REG_PC);
+    assert_int_equal(dwarf_frame_info(frame, nullptr, &end, &is_signal), REG_PC);
     assert_int_equal(end, rows->span.end);
     assert_int_equal(is_signal, rows->row.is_signal_frame);
     compare_cfa(frame, &rows->row);
@@ -87,8 +87,8 @@ static void compare_row(Dwarf_CFI *oracle, const struct rows *rows)
 
 static size_t count_fdes_by_libdw(Elf *elf)
 {
-    Elf_Data *data = elf_getdata(section_by_name(elf, ".eh_frame").handle, NULL);
-    const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
+    Elf_Data *data = elf_getdata(section_by_name(elf, ".eh_frame").handle, nullptr);
+    const unsigned char *ident = (const unsigned char *)elf_getident(elf, nullptr);
     size_t count = 0;
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0; dwarf_next_cfi(ident, data, true, offset, &offset, &entry) == 0;) {
@@ -162,5 +162,5 @@ int main(void)
         cmocka_unit_test(libllvm),
         cmocka_unit_test(scanning_finds_what_the_header_lists),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

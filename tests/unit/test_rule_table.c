@@ -15,7 +15,7 @@ static void publish(struct pager *pager, u32 generation, const struct binary *bi
 {
     struct span span = code_describe(binary->code)->span;
     struct mapped_code mappings[] = {
-        {{0x1000, 0x2000}, 0, NULL},
+        {{0x1000, 0x2000}, 0, nullptr},
         {{BIAS + span.start, BIAS + span.end}, BIAS, binary->code},
     };
     pager_publish(pager, generation, mappings, G_N_ELEMENTS(mappings));
@@ -142,7 +142,7 @@ TEST(a_compact_step_equals_a_full_one)
 
     const char *libraries[] = {SYSTEM_LIBRARY("libc.so.6"), SYSTEM_LIBRARY("ld-linux-x86-64.so.2"),
                                SYSTEM_LIBRARY("libcrypto.so.3")};
-    size_t by_kind[RULE_PLT + 1] = {0};
+    size_t by_kind[RULE_PLT + 1] = {};
     for (size_t i = 0; i < G_N_ELEMENTS(libraries); i++) {
         owned(binary) binary = open_system_binary(libraries[i]);
         struct fde fde;
@@ -163,5 +163,5 @@ int main(void)
         cmocka_unit_test(a_full_table_is_emptied_and_goes_on),
         cmocka_unit_test(a_compact_step_equals_a_full_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

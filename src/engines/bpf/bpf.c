@@ -61,7 +61,7 @@ static void reread_mappings(struct bpf *engine, struct process *process,
         process_set_mappings(sideband_processes(engine->sideband), process, mappings);
         process->moves_read = sample->moves;
     } else if (is_outdated) {
-        process_set_mappings(sideband_processes(engine->sideband), process, NULL);
+        process_set_mappings(sideband_processes(engine->sideband), process, nullptr);
     }
     process->generation_read = sample->generation;
 }
@@ -114,7 +114,7 @@ static const struct walk *unwind(struct bpf *engine, const struct process *proce
 
     if (spill) {
         stack.snapshot = &spill->snapshot;
-        stack.last = sample->outcome == OUTCOME_STUCK ? &spill->last : NULL;
+        stack.last = sample->outcome == OUTCOME_STUCK ? &spill->last : nullptr;
         stack.cut = spill->is_ring_full ? CUT_BUFFER_FULL : CUT_NONE;
     }
     const struct walk *walk = pipeline_unwind(engine->base.pipeline, process, &stack);
@@ -139,7 +139,7 @@ static void take_sample(struct bpf *engine, const struct sample_record *record)
         return;
     struct pipeline *pipeline = engine->base.pipeline;
     const struct process *process = find_process(engine, record);
-    const struct walk *walk = record->user_frames ? unwind(engine, process, record) : NULL;
+    const struct walk *walk = record->user_frames ? unwind(engine, process, record) : nullptr;
     struct raw_sample sample = {
         .time = record->header.time,
         .weight = engine->timer_period ? engine->timer_period : record->weight,
@@ -171,9 +171,8 @@ static void notice_losses(struct bpf *engine, struct record_header header)
 }
 
 /* A negative result makes libbpf return, so that a flood cannot keep the caller from its chores. */
-static int take_record(void *context, void *data, size_t size)
+static int take_record(void *context, void *data, size_t)
 {
-    (void)size;
     struct bpf *engine = context;
     const struct record_header *header = data;
     const struct thread_record *thread = data;
@@ -325,7 +324,7 @@ static bool load(struct bpf *engine, GError **error)
     g_clear_error(&opening.error);
     if (!engine->programs || !engine->sideband)
         return false;
-    engine->ring = ring_buffer__new(engine->programs->ring_fd, take_record, engine, NULL);
+    engine->ring = ring_buffer__new(engine->programs->ring_fd, take_record, engine, nullptr);
     return engine->ring || fail_errno(error, "cannot map the ring buffer");
 }
 
@@ -363,7 +362,7 @@ static bool hook_events(struct bpf *engine, GError **error)
 static struct engine *bpf_open(const struct engine *base, GError **error)
 {
     if (!access_check_bpf(error) || !engine_check_frequency(base, error))
-        return NULL;
+        return nullptr;
     struct bpf *engine = g_new0(struct bpf, 1);
     engine->base = *base;
     engine->base.has_kernel_frames = true;
@@ -371,7 +370,7 @@ static struct engine *bpf_open(const struct engine *base, GError **error)
     engine->kernel_depth_limit = (u32)CLAMP(
         procfs_sysctl("kernel/perf_event_max_stack", KERNEL_FRAMES_MAX), 1, KERNEL_FRAMES_MAX);
     if (!load(engine, error) || !hook_events(engine, error))
-        return NULL;
+        return nullptr;
     if (base->options.selection->kind == SELECT_PROCESSES)
         admit_processes(engine);
     engine->base.processes = sideband_processes(engine->sideband);

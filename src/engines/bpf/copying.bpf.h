@@ -38,7 +38,7 @@ static long copy_page(u32 index, struct copy *copy)
      * more.
      */
     bool has_room = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) < settings.ring_size / 4ULL * 3;
-    struct page_record *page = has_room ? bpf_ringbuf_reserve(&ring, sizeof *page, 0) : NULL;
+    struct page_record *page = has_room ? bpf_ringbuf_reserve(&ring, sizeof *page, 0) : nullptr;
     if (!page) {
         copier->record.is_ring_full = true;
         return LOOP_STOP;
@@ -72,9 +72,8 @@ __noinline int copy_memory(struct copier *copier, u64 start, u64 end)
     return 0;
 }
 
-static long note_end(struct task_struct *task, const struct vm_area_struct *mapping, u64 *end)
+static long note_end(struct task_struct *, const struct vm_area_struct *mapping, u64 *end)
 {
-    (void)task;
     *end = mapping->vm_end;
     return 0;
 }
@@ -107,8 +106,7 @@ ALWAYS_INLINE bool read_guess(void *buffer, const u32 size, u64 address)
     return bpf_probe_read_user(buffer, size, (void *)address) == 0;
 }
 
-ALWAYS_INLINE bool read_word(void *unused, u64 address, u64 *value)
+ALWAYS_INLINE bool read_word(void *, u64 address, u64 *value)
 {
-    (void)unused;
     return read_guess(value, sizeof *value, address);
 }

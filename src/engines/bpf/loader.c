@@ -68,7 +68,7 @@ static bool load(struct programs *programs, struct settings settings, GError **e
     if (sampler__load(skeleton) != 0 || sampler__attach(skeleton) != 0)
         return access_fail_to_load_bpf(error);
 
-    void *table = mmap(NULL, sizeof *programs->table, PROT_READ | PROT_WRITE, MAP_SHARED,
+    void *table = mmap(nullptr, sizeof *programs->table, PROT_READ | PROT_WRITE, MAP_SHARED,
                        bpf_map__fd(skeleton->maps.rule_table), 0);
     if (table == MAP_FAILED)
         return fail_errno(error, "cannot map the rule table");
@@ -84,7 +84,7 @@ struct programs *programs_load(struct settings settings, GError **error)
     owned(programs) programs = g_new0(struct programs, 1);
     programs->events = g_array_new(false, false, sizeof(int));
     g_array_set_clear_func(programs->events, (GDestroyNotify)fd_clear);
-    return load(programs, settings, error) ? g_steal_pointer(&programs) : NULL;
+    return load(programs, settings, error) ? g_steal_pointer(&programs) : nullptr;
 }
 
 void programs_free(struct programs *programs)
@@ -136,7 +136,7 @@ bool programs_admit(struct programs *programs, u32 pid)
 
 u32 programs_generation(const struct programs *programs, u32 target)
 {
-    struct target state = {0};
+    struct target state = {};
     bpf_map_lookup_elem(bpf_map__fd(programs->skeleton->maps.targets), &target, &state);
     return state.generation;
 }
@@ -147,7 +147,7 @@ const char *programs_kernel_name(const struct programs *programs, u64 address)
     char *name = programs->control->kernel_name;
     if (bpf_prog_test_run_opts(bpf_program__fd(programs->skeleton->progs.wick_name), &run) != 0 ||
         g_str_has_prefix(name, "0x"))
-        return NULL;
+        return nullptr;
     name[strcspn(name, " ")] = '\0';
-    return *name ? name : NULL;
+    return *name ? name : nullptr;
 }

@@ -41,5 +41,5 @@ bool programs_admit(struct programs *programs, u32 pid);
 /* The generation that a target has now, or 0 if it is gone. */
 u32 programs_generation(const struct programs *programs, u32 target);
 
-/* The kernel's function at `address`, or NULL. The name is valid until the next call. */
+/* The kernel's function at `address`, or nullptr. The name is valid until the next call. */
 const char *programs_kernel_name(const struct programs *programs, u64 address);

@@ -35,7 +35,7 @@ static long copy_g(u32 index, struct machine *machine)
 {
     const u64 *values = machine->copier->record.values;
     u64 g = 0, *words = machine->copier->g;
-    read_word(NULL, machine->address + (u64)index * WORD, &g);
+    read_word(nullptr, machine->address + (u64)index * WORD, &g);
     if (g == machine->last_g || !read_guess(words, sizeof machine->copier->g, g) ||
         words[G_MACHINE / WORD] != machine->address)
         return LOOP_GO_ON;
@@ -63,7 +63,7 @@ __noinline int copy_go_stacks(struct copier *copier, u64 interrupted_sp)
         return false;
     const u64 *values = copier->record.values;
     u64 pointer = copier->record.thread_pointer,
-        address = go_find_machine(pointer, values[REG_14], read_word, NULL);
+        address = go_find_machine(pointer, values[REG_14], read_word, nullptr);
     if (!address)
         return false;
     struct machine machine = {copier, address, 0, interrupted_sp, pointer - address < MACHINE_HEAD};
@@ -98,14 +98,13 @@ static long find_chunk(u32 index, struct chunks *chunks)
     return chunks->end ? LOOP_STOP : LOOP_GO_ON;
 }
 
-static long copy_chunk(u32 index, struct chunks *chunks)
+static long copy_chunk(u32, struct chunks *chunks)
 {
-    (void)index;
     struct ghc_chunk chunk;
     u64 next = 0;
     copy_memory(chunks->copier, chunks->sp, chunks->end);
     chunks->budget -= (s64)(chunks->end - chunks->sp);
-    read_word(NULL, chunks->end - WORD, &next);
+    read_word(nullptr, chunks->end - WORD, &next);
     if (chunks->budget < 0 || !(chunks->end = read_chunk(next, &chunk)))
         return LOOP_STOP;
     copy_memory(chunks->copier, next, next + sizeof chunk);

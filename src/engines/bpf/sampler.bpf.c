@@ -67,7 +67,7 @@ __noinline int spill_if_needed(struct scratch *scratch)
 ALWAYS_INLINE bool sample_user_stack(struct scratch *scratch, struct task_struct *task)
 {
     struct pt_regs *registers = (struct pt_regs *)scratch->saved_registers;
-    _Static_assert(sizeof *registers == sizeof scratch->saved_registers, "a struct pt_regs");
+    static_assert(sizeof *registers == sizeof scratch->saved_registers, "a struct pt_regs");
     bpf_probe_read_kernel(registers, sizeof *registers, (void *)bpf_task_pt_regs(task));
     /* A thread in a system call is at that instruction, which may be the last of its function. */
     if ((s64)registers->orig_rax >= 0 && registers->rcx == registers->rip)
@@ -100,8 +100,8 @@ SEC("perf_event")
 int wick_sample(struct bpf_perf_event_data *context)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    const struct target *target = control.is_sampling ? admit(task) : NULL;
-    struct scratch *scratch = target ? own_scratch() : NULL;
+    const struct target *target = control.is_sampling ? admit(task) : nullptr;
+    struct scratch *scratch = target ? own_scratch() : nullptr;
     if (!scratch)
         return 0;
     /* Beside a timer, the only event with a period of 1 is that of switches. */

@@ -17,11 +17,11 @@ enum {
 ALWAYS_INLINE void copy_context(struct copier *copier, u64 context)
 {
     u64 word = 0;
-    read_word(NULL, context + CONTEXT_FPU_POINTER, &word);
+    read_word(nullptr, context + CONTEXT_FPU_POINTER, &word);
     if (word != context + CONTEXT_FPU)
         return;
     copy_memory(copier, context, context + CONTEXT_FPU);
-    read_word(NULL, context + CONTEXT_SP, &word);
+    read_word(nullptr, context + CONTEXT_SP, &word);
     copy_stack(copier, word);
 }
 
@@ -42,7 +42,7 @@ __noinline int spill(struct copier *copier)
         return 0;
     struct registers_record *record = &copier->record;
     const struct task_struct *task = bpf_get_current_task_btf();
-    copier->copied = (struct span){0};
+    copier->copied = (struct span){};
     record->is_ring_full = false;
     record->header.type = RECORD_REGISTERS;
     record->first_sp = BPF_CORE_READ(task, mm, start_stack);

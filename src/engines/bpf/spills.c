@@ -49,11 +49,11 @@ void spills_add_page(struct spills *spills, const struct page_record *record)
     struct assembly *assembly = assembly_for(spills, &record->header);
     GArray *pieces = assembly->pieces;
     struct stack_piece *last =
-        pieces->len ? &g_array_index(pieces, struct stack_piece, pieces->len - 1) : NULL;
+        pieces->len ? &g_array_index(pieces, struct stack_piece, pieces->len - 1) : nullptr;
     if (last && last->address + last->bytes.size == record->address) {
         last->bytes.size += STACK_PAGE;
     } else {
-        struct stack_piece piece = {record->address, {NULL, STACK_PAGE}};
+        struct stack_piece piece = {record->address, {nullptr, STACK_PAGE}};
         g_array_append_val(pieces, piece);
     }
     g_byte_array_append(assembly->bytes, record->bytes, STACK_PAGE);
@@ -83,7 +83,7 @@ void spills_add_registers(struct spills *spills, const struct registers_record *
 const struct spill *spills_find(struct spills *spills, const struct record_header *header)
 {
     struct assembly *assembly = assembly_for(spills, header);
-    return assembly->has_registers ? &assembly->spill : NULL;
+    return assembly->has_registers ? &assembly->spill : nullptr;
 }
 
 const struct walk *spill_unwind(const struct spill *spill, struct pipeline *pipeline,

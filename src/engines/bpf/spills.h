@@ -16,7 +16,7 @@ DECLARE_DESTRUCTOR(spills)
 void spills_add_page(struct spills *spills, const struct page_record *record);
 void spills_add_registers(struct spills *spills, const struct registers_record *record);
 
-/* The sample's spill, or NULL. It is valid until that CPU's next record. */
+/* The sample's spill, or nullptr. It is valid until that CPU's next record. */
 const struct spill *spills_find(struct spills *spills, const struct record_header *header);
 
 /* For a spill that no walk in the kernel came before. */

@@ -16,7 +16,7 @@ ALWAYS_INLINE struct target *target_of(const struct task_struct *task)
 {
     u32 key = (u32)task->tgid;
     struct target *target = bpf_map_lookup_elem(&targets, &key);
-    return target && target->signal == (u64)BPF_CORE_READ(task, signal) ? target : NULL;
+    return target && target->signal == (u64)BPF_CORE_READ(task, signal) ? target : nullptr;
 }
 
 /* A thread's id in wick's namespace; 0 for the last moments of one that has given it up. */
@@ -74,13 +74,13 @@ ALWAYS_INLINE struct target *admit(const struct task_struct *task)
 {
     if (settings.admission == ADMIT_IN_CGROUP &&
         !is_within_cgroup((u64)BPF_CORE_READ(task, cgroups, dfl_cgrp)))
-        return NULL;
+        return nullptr;
     struct target *target = target_of(task);
     if (target || settings.admission == ADMIT_AT_EXEC)
         return target;
     int pid = pid_of(task);
     if (pid < 0 || (settings.admission == ADMIT_LISTED && !bpf_map_lookup_elem(&listed, &pid)))
-        return NULL;
+        return nullptr;
     add_target(task, (u32)pid, 0, BPF_NOEXIST);
     return target_of(task);
 }

@@ -34,7 +34,8 @@ static bool teach_mappings(struct pager *pager, struct binaries *binaries,
         else if (mapping->state == MAPPING_GENERATED)
             codes[count++] = (struct mapped_code){
                 mapping->span, 0,
-                mapping->trampolines ? trampolines_code(mapping->trampolines, process->pid) : NULL};
+                mapping->trampolines ? trampolines_code(mapping->trampolines, process->pid)
+                                     : nullptr};
     }
     return pager_publish(pager, generation, codes, count);
 }

@@ -11,7 +11,7 @@
 /* Returns whether the record was lost. */
 ALWAYS_INLINE bool announce(enum record_type type, const struct task_struct *task)
 {
-    const struct target *target = control.is_sampling && task->pid ? admit(task) : NULL;
+    const struct target *target = control.is_sampling && task->pid ? admit(task) : nullptr;
     if (!target)
         return false;
     struct thread_record record = {header_now(type), thread_id(task, target)};

@@ -10,7 +10,7 @@
 
 /*
  * The functions that are not static are verified once, not on every path that calls them. For the
- * verifier, a pointer that they are passed may be NULL.
+ * verifier, a pointer that they are passed may be nullptr.
  */
 
 /* Fills `cached` from the table, or returns false. */
@@ -69,7 +69,7 @@ ALWAYS_INLINE struct cached_rule *find_rule(struct scratch *scratch, u64 frame)
     struct cached_rule *cached = &scratch->cache[hash >> (64 - RULE_CACHE_BITS)];
     bool is_hit = (cached->frame & ~FRAME_VETTED) == frame && cached->generation == generation &&
                   cached->epoch == epoch;
-    return is_hit || load_rule(cached, frame, generation, epoch) ? cached : NULL;
+    return is_hit || load_rule(cached, frame, generation, epoch) ? cached : nullptr;
 }
 
 enum code_kind {
@@ -81,7 +81,7 @@ enum code_kind {
 __noinline int kind_of_code(u32 generation, u64 address)
 {
     const struct rule_table *table = shared_table();
-    const struct code_range *range = table ? table_range_of(table, generation, address) : NULL;
+    const struct code_range *range = table ? table_range_of(table, generation, address) : nullptr;
     if (!range)
         return NOT_CODE;
     return range->pages ? CODE_OF_FILE : CODE_GENERATED;
@@ -108,12 +108,13 @@ __noinline int step_for_runtime(struct scratch *scratch, const struct rule *rule
         scratch->copier.record.haskell_sps[scratch->haskell_stacks++ % HASKELL_STACKS_MAX] =
             scratch->state.bp;
         u64 cfa = scratch->state.sp + (u64)rule->cfa_offset, pc = 0, bp = 0;
-        read_word(NULL, cfa + (u64)(s64)rule->bp_offset, &bp);
-        read_word(NULL, cfa - WORD, &pc);
+        read_word(nullptr, cfa + (u64)(s64)rule->bp_offset, &bp);
+        read_word(nullptr, cfa - WORD, &pc);
         scratch->state = (struct rule_state){pc & FRAME_ADDRESS_MASK, cfa, bp};
         return OUTCOME_TOO_DEEP;
     }
-    enum go_outcome outcome = go_step(rule, &scratch->state, &scratch->go_thread, read_word, NULL);
+    enum go_outcome outcome =
+        go_step(rule, &scratch->state, &scratch->go_thread, read_word, nullptr);
     return outcome == GO_STEPPED ? OUTCOME_TOO_DEEP
            : outcome == GO_ROOT  ? OUTCOME_ROOT
                                  : OUTCOME_STUCK;
@@ -142,9 +143,8 @@ ALWAYS_INLINE bool walk_frame(struct scratch *scratch)
 }
 
 /* A call and return cost as much as a frame does, so each round takes two. */
-static long walk_two_frames(u32 round, struct scratch **context)
+static long walk_two_frames(u32, struct scratch **context)
 {
-    (void)round;
     if (!walk_frame(*context))
         return LOOP_STOP;
     return walk_frame(*context) ? LOOP_GO_ON : LOOP_STOP;

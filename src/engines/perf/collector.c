@@ -8,7 +8,7 @@
 #include "base/turns.h"
 
 /* Even an empty batch tells how far time has come. */
-#define LONGEST_SILENCE (50 * MILLISECOND)
+constexpr u64 LONGEST_SILENCE = 50 * MILLISECOND;
 
 enum {
     SMALLEST_RING = 128 << 10,
@@ -151,12 +151,12 @@ static void *work(void *context)
     ask_for_short_turns();
     struct pollfd fds[] = {{collector->stop, POLLIN}, {rings_fd(collector->rings), POLLIN}};
     struct timespec interval = timespec_of(MIN(collector->options.interval, LONGEST_SILENCE));
-    while (ppoll(fds, G_N_ELEMENTS(fds), &interval, NULL) <= 0 || !fds[0].revents) {
+    while (ppoll(fds, G_N_ELEMENTS(fds), &interval, nullptr) <= 0 || !fds[0].revents) {
         g_mutex_lock(&collector->lock);
         collect(collector, false);
         g_mutex_unlock(&collector->lock);
     }
-    return NULL;
+    return nullptr;
 }
 
 static struct event_set *open_events(const struct collector *collector, GError **error)
@@ -187,7 +187,7 @@ struct collector *collector_new(const struct collector_options *options, GError 
     u64 largest = MIN(LARGEST_RING, ALL_RINGS / (u64)sysconf(_SC_NPROCESSORS_ONLN));
     if (!(collector->rings = rings_new((struct span){SMALLEST_RING, largest}, error)) ||
         !(collector->events = open_events(collector, error)))
-        return NULL;
+        return nullptr;
     collector->thread = g_thread_new("wick-collect", work, collector);
     return g_steal_pointer(&collector);
 }
@@ -222,7 +222,7 @@ int collector_fd(const struct collector *collector)
 
 struct batch *collector_take(struct collector *collector)
 {
-    eventfd_read(collector->ready, &(eventfd_t){0});
+    eventfd_read(collector->ready, &(eventfd_t){});
     struct batch *batch = g_async_queue_try_pop(collector->batches);
     if (batch)
         __atomic_sub_fetch(&collector->backlog, batch->size, __ATOMIC_RELAXED);

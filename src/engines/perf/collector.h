@@ -43,7 +43,7 @@ struct batch_entry {
 
 DECLARE_DESTRUCTOR(batch)
 
-/* The oldest batch, or NULL. */
+/* The oldest batch, or nullptr. */
 struct batch *collector_take(struct collector *collector);
 
 /* The samples that found no room, in a ring or in a batch. */

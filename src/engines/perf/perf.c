@@ -18,7 +18,7 @@
 #include "symbols/kallsyms.h"
 
 /* The most that samples may keep the caller from its chores. */
-#define DRAINING_MAX (50 * MILLISECOND)
+constexpr u64 DRAINING_MAX = 50 * MILLISECOND;
 
 enum {
     /*
@@ -53,7 +53,7 @@ static struct kernel_stack kernel_stack_of(struct perf *engine, struct reading *
     enum {
         FUNCTION_ALIGNMENT = 16
     };
-    static const char *const gates[] = {"asm_", NULL};
+    static const char *const gates[] = {"asm_", nullptr};
     u64 *frames = reading->kernel_frames;
     for (u32 i = 1; i < reading->kernel_count; i++)
         frames[i] -= frames[i] % FUNCTION_ALIGNMENT ||
@@ -74,8 +74,8 @@ static const struct walk *unwind(struct perf *engine, const struct process *proc
     const struct walk *walk = pipeline_unwind(engine->base.pipeline, process, &stack);
 
     /* There, the registers are of a program that is gone. */
-    static const char *const endings[] = {"load_elf_binary", "do_exit", NULL};
-    return walk->cut && pipeline_passes_through(engine->base.pipeline, kernel, endings) ? NULL
+    static const char *const endings[] = {"load_elf_binary", "do_exit", nullptr};
+    return walk->cut && pipeline_passes_through(engine->base.pipeline, kernel, endings) ? nullptr
                                                                                         : walk;
 }
 
@@ -88,7 +88,7 @@ static void take_sample(struct perf *engine, struct reading *reading)
         return;
     const struct process *process = find_process(engine, reading);
     const struct walk *walk =
-        reading->registers.known ? unwind(engine, process, reading, &kernel) : NULL;
+        reading->registers.known ? unwind(engine, process, reading, &kernel) : nullptr;
     struct raw_sample sample = {reading->time, reading->period ? reading->period : engine->period,
                                 pipeline_stack(pipeline, process, reading->time, walk, &kernel)};
     struct task_label task = process_label(process, process->pid ? reading->tid : 0);
@@ -197,7 +197,7 @@ static bool may_keep_periods(void)
                                     .exclude_kernel = true,
                                     .inherit = true,
                                     .sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID};
-    return try_event(probe, false, NULL);
+    return try_event(probe, false, nullptr);
 }
 
 static struct collector_options plan(struct perf *engine)
@@ -205,7 +205,7 @@ static struct collector_options plan(struct perf *engine)
     const struct engine_options *options = &engine->base.options;
     const struct trigger *trigger = options->trigger;
     bool has_kernel = engine->base.has_kernel_frames =
-        try_event(trigger_on_each_switch(), false, NULL);
+        try_event(trigger_on_each_switch(), false, nullptr);
     bool is_software = trigger->type == PERF_TYPE_SOFTWARE;
     u64 period = options->period ? options->period : is_software;
     if (!options->period && is_software && trigger->config == PERF_COUNT_SW_PAGE_FAULTS)
@@ -260,7 +260,7 @@ static size_t sideband_ring_size(void)
 static struct engine *perf_open(const struct engine *base, GError **error)
 {
     if (!engine_check_frequency(base, error))
-        return NULL;
+        return nullptr;
     struct perf *engine = g_new0(struct perf, 1);
     engine->base = *base;
     owned(engine) result = &engine->base;
@@ -269,7 +269,7 @@ static struct engine *perf_open(const struct engine *base, GError **error)
     if (!try_event(collecting.sources[0], selection_is_wide(options->selection), error) ||
         !(engine->sideband = sideband_open(options->selection, sideband_ring_size(), error)) ||
         !(engine->collector = collector_new(&collecting, error)))
-        return NULL;
+        return nullptr;
     engine->base.processes = sideband_processes(engine->sideband);
     engine->kernel_depth_limit =
         (u32)MAX(procfs_sysctl("kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH), 1);

@@ -13,8 +13,8 @@ struct origin {
     u64 time, id;
 };
 
-#define FIRST_REGISTERS ((1ULL << (PERF_REG_X86_IP + 1)) - 1)
-#define REGISTERS (FIRST_REGISTERS | 0xffULL << PERF_REG_X86_R8)
+constexpr u64 FIRST_REGISTERS = (1ULL << (PERF_REG_X86_IP + 1)) - 1;
+constexpr u64 REGISTERS = FIRST_REGISTERS | 0xffULL << PERF_REG_X86_R8;
 
 void readings_ask_for_stacks(struct perf_event_attr *attributes, u32 stack_size)
 {
@@ -55,7 +55,7 @@ static struct origin read_origin(struct cursor *cursor, struct perf_event_header
 u64 reading_time_of(struct bytes record)
 {
     struct cursor cursor = cursor_over(record);
-    return read_origin(&cursor, &(struct perf_event_header){0}).time;
+    return read_origin(&cursor, &(struct perf_event_header){}).time;
 }
 
 static enum reading_type type_of(struct perf_event_header header)

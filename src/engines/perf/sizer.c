@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 /* After this long without danger, a single clipped stack is reason enough for a larger copy. */
-#define CALM (2 * SECOND)
+constexpr u64 CALM = 2 * SECOND;
 
 enum {
     MEMORY = 256,   /* samples */

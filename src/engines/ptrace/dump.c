@@ -13,8 +13,8 @@
 /*
  * Threads that have stopped wait no longer than this for the others, and wick no longer than that.
  */
-#define HOLDING_MAX (20 * MILLISECOND)
-#define WAITING_MAX (2 * SECOND)
+constexpr u64 HOLDING_MAX = 20 * MILLISECOND;
+constexpr u64 WAITING_MAX = 2 * SECOND;
 
 struct held {
     struct stop stop;
@@ -63,7 +63,7 @@ static void walk_held(struct dump *dump, const struct held *held)
     if (thread)
         thread->stack =
             capture_stopped(dump->capture, dump->pid, held->stop.tid, &held->stop.registers,
-                            held->image.bytes ? &held->image : NULL);
+                            held->image.bytes ? &held->image : nullptr);
 }
 
 /* Holding those that have stopped leaves the CPUs to those that have yet to. */
@@ -72,7 +72,7 @@ static void take_stops(struct dump *dump, bool takes_images)
     g_autoptr(GArray) stopped = g_array_new(false, false, sizeof(struct held));
     u64 deadline = clock_now() + HOLDING_MAX;
     while (tracer_count_awaited(dump->tracer) && clock_now() < deadline) {
-        struct held held = {0};
+        struct held held = {};
         if (tracer_next_stop(dump->tracer, &held.stop))
             g_array_append_val(stopped, held);
         else
@@ -115,14 +115,14 @@ static void *take_stacks(void *context)
          tracer_count_awaited(dump->tracer) && clock_now() < deadline;)
         take_stops(dump, takes_images);
     tracer_let_go(dump->tracer);
-    return NULL;
+    return nullptr;
 }
 
 static GArray *list_threads(u32 pid)
 {
     GArray *threads = g_array_new(false, false, sizeof(struct dumped_thread));
     g_autoptr(GArray) tids = tasks_list_threads(pid);
-    struct task_status leader = {0}, status;
+    struct task_status leader = {}, status;
     tasks_read_status(pid, pid, &leader);
     for (guint i = 0; i < tids->len; i++) {
         u32 tid = g_array_index(tids, u32, i);
@@ -154,7 +154,7 @@ GArray *dump_threads(u32 pid, struct pipeline *pipeline, GError **error)
     owned(processes) processes = processes_new();
     owned(capture) capture = capture_new(pipeline, processes);
     g_autoptr(GArray) threads = list_threads(pid);
-    g_autoptr(GHashTable) by_tid = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_tid = g_hash_table_new(nullptr, nullptr);
     g_autoptr(GArray) mappings = procfs_read_mappings(pid);
     process_set_mappings(processes, processes_restart(processes, pid), mappings);
 
@@ -166,12 +166,12 @@ GArray *dump_threads(u32 pid, struct pipeline *pipeline, GError **error)
     owned(tracer) tracer = tracer_new(0);
     struct dump dump = {pid, pipeline, capture, tracer, threads, by_tid};
     g_thread_join(g_thread_new("wick-dump", take_stacks, &dump));
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
     settle_missing(&dump);
     if (dump.refusal)
         g_propagate_error(error, dump.refusal);
     else if (!threads->len)
         fail(error, "process %u has ended", pid);
-    return threads->len > dump.refused ? g_steal_pointer(&threads) : NULL;
+    return threads->len > dump.refused ? g_steal_pointer(&threads) : nullptr;
 }

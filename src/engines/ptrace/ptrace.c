@@ -19,9 +19,9 @@
 #include "engines/ptrace/tracer.h"
 
 /* A thread on another CPU stops within this, which is sooner than wick would wake up. */
-#define SPIN (40 * 1000ULL)
+constexpr u64 SPIN = 40 * 1000ULL;
 /* A sleep that goes on is stored in parts of this length. */
-#define LONG_SLEEP (500 * MILLISECOND)
+constexpr u64 LONG_SLEEP = 500 * MILLISECOND;
 
 enum {
     FREQUENCY_MAX = 10000,
@@ -169,12 +169,12 @@ static bool has_slept(const struct ptrace *engine, struct ledger *ledger, u32 ti
 static void take_stop(struct ptrace *engine, const struct stop *stop)
 {
     struct member *member = roster_find(engine->roster, stop->tid);
-    struct ledger *ledger = member ? &member->ledger : NULL;
+    struct ledger *ledger = member ? &member->ledger : nullptr;
     struct task_times times;
     if (!member || !ledger->until || !tasks_read_times(stop->pid, stop->tid, &times) ||
         has_just_woken(engine, ledger, stop, times))
         return;
-    u32 stack = capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, NULL);
+    u32 stack = capture_stopped(engine->capture, stop->pid, stop->tid, &stop->registers, nullptr);
     if (!tracer_still_holds(stop->tid))
         return;
     engine->cpu_time += ledger_charge(ledger, times, has_slept(engine, ledger, stop->tid, times));
@@ -258,7 +258,7 @@ static bool ptrace_wait(struct engine *base, int fd, u64 timeout)
     const struct ptrace *engine = (struct ptrace *)base;
     u64 to_tick = engine->next_tick - MIN(engine->next_tick, clock_now());
     struct timespec limit = timespec_of(engine->is_on ? MIN(timeout, to_tick) : timeout);
-    return ppoll(&(struct pollfd){fd, POLLIN}, 1, &limit, NULL) > 0;
+    return ppoll(&(struct pollfd){fd, POLLIN}, 1, &limit, nullptr) > 0;
 }
 
 static void open_ledger(void *context, struct member *member)
@@ -323,7 +323,7 @@ static bool check_options(const struct engine_options *options, GError **error)
                     options->trigger->name);
     if (options->frequency > FREQUENCY_MAX)
         return fail(error, "ptrace takes -F up to %d", FREQUENCY_MAX);
-    struct task_times own = {0};
+    struct task_times own = {};
     if (!procfs_is_own())
         return fail(error, FOREIGN_PROC);
     return tasks_read_times((u32)getpid(), (u32)getpid(), &own) ||
@@ -350,7 +350,7 @@ static struct engine *ptrace_open(const struct engine *base, GError **error)
 {
     const struct selection *selection = base->options.selection;
     if (!check_options(&base->options, error) || !check_permission(selection, error))
-        return NULL;
+        return nullptr;
     cpu_set_t cpus;
     struct ptrace *engine = g_new0(struct ptrace, 1);
     engine->base = *base;

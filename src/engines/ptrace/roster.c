@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 
-#define ACTIVE_FOR SECOND
+constexpr u64 ACTIVE_FOR = SECOND;
 /* Processes can be moved into a cgroup, and threads can slip through a count of them. */
-#define CENSUS_INTERVAL (250 * MILLISECOND)
+constexpr u64 CENSUS_INTERVAL = 250 * MILLISECOND;
 
 enum {
     IDLE_POLLS = 32,     /* in each round */
@@ -73,8 +73,9 @@ static void add_processes(struct roster *roster, GArray *pids)
 struct roster *roster_new(const struct selection *selection, struct processes *processes)
 {
     struct roster *roster = g_new(struct roster, 1);
-    *roster = (struct roster){selection, processes, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                              g_hash_table_new(NULL, NULL), g_ptr_array_new_with_free_func(g_free)};
+    *roster = (struct roster){
+        selection, processes, g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
+        g_hash_table_new(nullptr, nullptr), g_ptr_array_new_with_free_func(g_free)};
     if (selection->kind == SELECT_COMMAND)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     g_autoptr(GArray) pids = selection_list(selection);
@@ -110,21 +111,20 @@ static void adopt_orphans(struct roster *roster)
     for (guint i = 0; i < children->len; i++) {
         u32 pid = g_array_index(children, u32, i);
         if (pid != g_array_index(roster->selection->pids, u32, 0) && !find_family(roster, pid) &&
-            !is_helper_of_wick(pid) && waitpid((pid_t)pid, NULL, WNOHANG) == 0)
+            !is_helper_of_wick(pid) && waitpid((pid_t)pid, nullptr, WNOHANG) == 0)
             add_process(roster, pid);
     }
 }
 
-static gboolean is_elsewhere(void *pid, void *family, void *members)
+static gboolean is_elsewhere(void *pid, void *, void *members)
 {
-    (void)family;
     return !g_hash_table_contains(members, pid);
 }
 
 static void count_cgroup(struct roster *roster)
 {
     g_autoptr(GArray) pids = selection_list(roster->selection);
-    g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) members = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < pids->len; i++)
         g_hash_table_add(members, GUINT_TO_POINTER(g_array_index(pids, u32, i)));
     g_hash_table_foreach_remove(roster->families, is_elsewhere, members);

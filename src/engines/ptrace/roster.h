@@ -31,5 +31,5 @@ void roster_poll(struct roster *roster, bool takes_all, member_visitor *visit, v
 /* Visits each as it was at its last poll. */
 void roster_each(struct roster *roster, member_visitor *visit, void *context);
 
-/* NULL if it has gone. */
+/* nullptr if it has gone. */
 struct member *roster_find(const struct roster *roster, u32 tid);

@@ -20,8 +20,8 @@
 #include "process/tasks.h"
 
 /* How long letting go waits for threads to stop, and for a transfer to be finished. */
-#define LETTING_GO (100 * MILLISECOND)
-#define FINISHING (2 * SECOND)
+constexpr u64 LETTING_GO = 100 * MILLISECOND;
+constexpr u64 FINISHING = 2 * SECOND;
 
 enum {
     ESCORT_CALLS = 1024, /* after the last long transfer */
@@ -57,7 +57,7 @@ struct tracer {
 
 static bool peek(const struct tracee *tracee, siginfo_t *info)
 {
-    *info = (siginfo_t){0};
+    *info = (siginfo_t){};
     return waitid(P_PID, tracee->tid, info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
@@ -71,7 +71,7 @@ static bool is_exit(const siginfo_t *info)
 static void collect_exit(const struct tracer *tracer, const struct tracee *tracee)
 {
     if (tracee->tid != tracer->child)
-        waitpid((pid_t)tracee->tid, NULL, WNOHANG | __WALL);
+        waitpid((pid_t)tracee->tid, nullptr, WNOHANG | __WALL);
 }
 
 /*
@@ -91,7 +91,7 @@ static void *watch(void *context)
                 collect_exit(tracer, tracer->tracees->pdata[i]);
     }
     g_mutex_unlock(&tracer->lock);
-    return NULL;
+    return nullptr;
 }
 
 struct tracer *tracer_new(u32 child)
@@ -119,7 +119,7 @@ static struct tracee *find(const struct tracer *tracer, u32 tid)
     for (guint i = 0; i < tracer->tracees->len; i++)
         if (((const struct tracee *)tracer->tracees->pdata[i])->tid == tid)
             return tracer->tracees->pdata[i];
-    return NULL;
+    return nullptr;
 }
 
 static void set_awaited(struct tracer *tracer, struct tracee *tracee, bool is_awaited)
@@ -283,7 +283,7 @@ bool tracer_has(const struct tracer *tracer, u32 tid)
 
 bool tracer_still_holds(u32 tid)
 {
-    return ptrace(PTRACE_GETEVENTMSG, tid, 0, &(unsigned long){0}) == 0;
+    return ptrace(PTRACE_GETEVENTMSG, tid, 0, &(unsigned long){}) == 0;
 }
 
 void tracer_release(struct tracer *tracer, u32 tid)
@@ -331,7 +331,7 @@ static void *try_to_attach(void *context)
     struct attempt *attempt = context;
     attempt->tracer = gettid();
     attempt->code = ptrace(PTRACE_SEIZE, attempt->tid, 0, 0) == 0 ? 0 : errno;
-    return NULL;
+    return nullptr;
 }
 
 /* Detaching takes a stop, but the end of a tracer does not. */

@@ -62,16 +62,16 @@ static const struct shape *shape_of(struct user_regs_struct registers)
     const struct shape *shape = shapes;
     while (shape->number != call_number(&registers))
         if (++shape == shapes + G_N_ELEMENTS(shapes))
-            return NULL;
+            return nullptr;
     u64 flags = shape->flags == NONE ? 0 : *argument(&registers, shape->flags);
     bool receives = shape->number == SYS_recvfrom || shape->number == SYS_recvmsg;
     if (receives)
         return (flags & (MSG_WAITALL | MSG_DONTWAIT | MSG_PEEK | MSG_TRUNC | MSG_OOB)) ==
                        MSG_WAITALL
                    ? shape
-                   : NULL;
+                   : nullptr;
     bool is_short = shape->flat == NONE && *argument(&registers, shape->size) <= PIPE_BUF;
-    return is_short || (flags & (MSG_DONTWAIT | MSG_OOB)) ? NULL : shape;
+    return is_short || (flags & (MSG_DONTWAIT | MSG_OOB)) ? nullptr : shape;
 }
 
 bool transfer_is_long(const struct user_regs_struct *registers)
@@ -103,7 +103,7 @@ static bool is_medium(u32 tid, u32 fd, enum medium medium)
         return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEM_MAJOR &&
                minor(status.st_rdev) <= LAST_RANDOM_DEVICE;
     const char *flags = strstr(text, "flags:");
-    if (!flags || (strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK))
+    if (!flags || (strtoul(flags + strlen("flags:"), nullptr, 8) & O_NONBLOCK))
         return false;
     /* Into a pipe, sendfile() moves only what fits. */
     if (medium == MEDIUM_BLOCKING)
@@ -121,7 +121,7 @@ static struct iovec find_rest(u32 tid, const struct shape *shape, struct user_re
         message.msg_iovlen = *argument(&registers, shape->size);
     else if (process_read_memory(tid, (u64)message.msg_iov, &message, sizeof message) !=
              sizeof message)
-        return (struct iovec){0};
+        return (struct iovec){};
     struct iovec list[IOV_MAX];
     size_t count = process_read_memory(tid, (u64)message.msg_iov, list,
                                        MIN(message.msg_iovlen, IOV_MAX) * sizeof *list) /
@@ -129,7 +129,7 @@ static struct iovec find_rest(u32 tid, const struct shape *shape, struct user_re
     for (size_t i = 0; i < count; done -= list[i++].iov_len)
         if (done < list[i].iov_len)
             return (struct iovec){(u8 *)list[i].iov_base + done, list[i].iov_len - done};
-    return (struct iovec){0};
+    return (struct iovec){};
 }
 
 bool transfer_continue(struct transfer *transfer, u32 tid, struct user_regs_struct *registers)
@@ -162,7 +162,7 @@ bool transfer_begin(struct transfer *transfer, u32 tid, const struct user_regs_s
     const struct shape *shape = shape_of(*registers);
     transfer->first = *registers;
     return shape && (s64)registers->rax > 0 &&
-           transfer_continue(transfer, tid, &(struct user_regs_struct){0}) &&
+           transfer_continue(transfer, tid, &(struct user_regs_struct){}) &&
            is_medium(tid, (u32)registers->rdi, shape->medium);
 }
 

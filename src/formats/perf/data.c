@@ -17,7 +17,7 @@
 #include "profile/guesses.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
-#define CLOCK_DRIFT (2 * SECOND)
+constexpr u64 CLOCK_DRIFT = 2 * SECOND;
 
 enum {
     MAX_DEPTH = 1 << 14,
@@ -102,7 +102,7 @@ static void identify(struct reader *reader, struct mapping *mapping)
 
 static void take_change(struct reader *reader, struct bytes record, u64 time)
 {
-    auto_change change = {0};
+    auto_change change = {};
     if (!perf_record_parse_change(record, time, &change))
         return;
     struct mapping *mapping = &change.mapping;
@@ -184,7 +184,7 @@ static const struct walk *unwind(struct reader *reader, const struct perf_event_
                               has_copy || has_branches ? CUT_NOT_RECORDED : CUT_FRAME_POINTER,
                               .is_foreign = true};
     const struct walk *walk =
-        stack.frame_count ? pipeline_unwind(reader->pipeline, process, &stack) : NULL;
+        stack.frame_count ? pipeline_unwind(reader->pipeline, process, &stack) : nullptr;
     if (!walk || attributes->sample_type & PERF_SAMPLE_CALLCHAIN || !walk->count)
         return walk;
     reader->lone_frame = *walk;
@@ -306,11 +306,11 @@ struct profile *perf_data_read(struct source *source, const struct debug_options
                       events = g_array_new(false, true, sizeof(u32));
     g_autoptr(GArray) kernel_frames = g_array_new(false, false, sizeof(u64)),
                       user_frames = g_array_new(false, false, sizeof(u64));
-    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) counts = g_hash_table_new(nullptr, nullptr);
     struct reader reader = {file,        .places = places,           events, counts, kernel_frames,
                             user_frames, .first_sample = G_MAXUINT64};
     if (!file || !perf_file_scan(file, note_place, &reader, error))
-        return NULL;
+        return nullptr;
     reader.profile = profile_new();
     read_records(&reader, debug);
     note_facts(&reader);

@@ -9,7 +9,7 @@
 #include "object/notes.h"
 
 /* Marks an offset as one in the file of unpacked records. */
-#define UNPACKED (1ULL << 62)
+constexpr u64 UNPACKED = 1ULL << 62;
 
 enum {
     PIPE_HEADER_SIZE = 16,
@@ -71,14 +71,14 @@ static GBytes *read_section(const struct perf_file *file, struct cursor *pair)
 
 static struct cursor cursor_on(GBytes *bytes)
 {
-    struct bytes all = {0};
+    struct bytes all = {};
     all.data = g_bytes_get_data(bytes, &all.size);
     return cursor_over(all);
 }
 
 static void add_event(struct perf_file *file, struct cursor attributes, struct cursor ids)
 {
-    struct perf_event event = {0};
+    struct perf_event event = {};
     cursor_copy(&attributes, &event.attributes,
                 MIN(cursor_left(&attributes), sizeof event.attributes));
     if (file->events->len == EVENTS_MAX)
@@ -149,7 +149,7 @@ static void read_feature(struct perf_file *file, u64 feature, struct cursor data
     while (feature == FEATURE_BUILD_IDS && cursor_left(&data))
         read_build_id(file, &data);
     if (feature == FEATURE_COMMAND) {
-        GString *command = g_string_new(NULL);
+        GString *command = g_string_new(nullptr);
         for (u32 count = cursor_u32(&data); count-- && !data.broken;)
             g_string_append_printf(command, "%s%s", command->len ? " " : "", read_string(&data));
         keep(&file->command, g_string_free(command, false));
@@ -193,7 +193,7 @@ static void read_header(struct perf_file *file, u64 file_size)
         struct cursor where = cursor_over(read_at(file, pair, 2 * sizeof(u64), 0));
         g_autoptr(GBytes) data = __builtin_ctzll(features) <= FEATURE_EVENTS
                                      ? read_section(file, &where)
-                                     : g_bytes_new(NULL, 0);
+                                     : g_bytes_new(nullptr, 0);
         read_feature(file, (u64)__builtin_ctzll(features), cursor_on(data));
     }
 }
@@ -234,7 +234,7 @@ struct perf_file *perf_file_open(struct source *source, GError **error)
     int plain = source_plain_fd(source);
     *file = (struct perf_file){g_array_new(false, false, sizeof(struct perf_event)),
                                g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                               .event_of_id = g_hash_table_new(NULL, NULL),
+                               .event_of_id = g_hash_table_new(nullptr, nullptr),
                                fcntl(plain, F_DUPFD_CLOEXEC, 0),
                                -1,
                                .buffer = g_malloc(WINDOW)};
@@ -242,7 +242,7 @@ struct perf_file *perf_file_open(struct source *source, GError **error)
     struct stat status;
     if ((plain < 0 && !copy_source(file, source, error)) ||
         (fstat(file->fd, &status) != 0 && !fail_errno(error, "cannot read")))
-        return NULL;
+        return nullptr;
     file->budget = source_budget(source);
     file->budget->taken = plain < 0 ? file->budget->taken : (u64)status.st_size;
     file->written_at = source_date(source);
@@ -344,7 +344,7 @@ static u64 take_own_record(struct scan *scan, struct perf_event_header header, s
 static void scan_records(struct scan *scan, struct span span)
 {
     struct perf_file *file = scan->file;
-    struct perf_event_header header = {0};
+    struct perf_event_header header = {};
     for (u64 at = span.start; at < span.end && !scan->error; at += header.size) {
         struct cursor cursor = cursor_over(
             read_at(file, at, sizeof header, header.size < LARGE_RECORD ? WINDOW : PEEK));

@@ -10,7 +10,7 @@
 
 struct perf_event {
     struct perf_event_attr attributes;
-    char *name; /* NULL if the file does not say */
+    char *name; /* nullptr if the file does not say */
 };
 
 /* A record, and where to find it again. */
@@ -22,7 +22,7 @@ struct perf_place {
 struct perf_file {
     GArray *events;
     GHashTable *build_ids;                    /* by path */
-    char *host, *release, *machine, *command; /* each may be NULL */
+    char *host, *release, *machine, *command; /* each may be nullptr */
     u64 written_at;                           /* or later, since the Unix epoch */
     bool is_cut;
     /* private */

@@ -36,7 +36,7 @@ static size_t split(const char *text, size_t indent, struct word *words)
 }
 
 /*
- * Returns where its digits end, or NULL if there are none. perf gives a task that is gone the id
+ * Returns where its digits end, or nullptr if there are none. perf gives a task that is gone the id
  * -1.
  */
 static const char *take_number(const char *at, u64 *number)
@@ -46,7 +46,7 @@ static const char *take_number(const char *at, u64 *number)
     const char *start = at;
     for (*number = 0; g_ascii_isdigit(*at); at++)
         *number = *number * 10 + (u64)(*at - '0');
-    return at > start && at - start < 20 ? at : NULL;
+    return at > start && at - start < 20 ? at : nullptr;
 }
 
 static bool is_number(struct word word, u64 *number)
@@ -57,7 +57,7 @@ static bool is_number(struct word word, u64 *number)
 static bool is_time(struct word word, u64 *time)
 {
     u64 seconds = 0, fraction = 0;
-    const char *point = word.end[-1] == ':' ? take_number(word.start, &seconds) : NULL;
+    const char *point = word.end[-1] == ':' ? take_number(word.start, &seconds) : nullptr;
     if (!point || *point != '.' || take_number(point + 1, &fraction) != word.end - 1 ||
         word.end - point > 11)
         return false;
@@ -70,7 +70,7 @@ static bool is_time(struct word word, u64 *time)
 static bool is_cpu(struct word word)
 {
     return *word.start == '[' && word.end[-1] == ']' && word.end - word.start > 4 &&
-           take_number(word.start + 1, &(u64){0}) == word.end - 1;
+           take_number(word.start + 1, &(u64){}) == word.end - 1;
 }
 
 /* One id alone is the thread's. */
@@ -91,7 +91,7 @@ static bool is_ids(struct word word, struct heading *heading)
 
 static bool is_cpu_or_ids(struct word word)
 {
-    return is_cpu(word) || is_ids(word, &(struct heading){0});
+    return is_cpu(word) || is_ids(word, &(struct heading){});
 }
 
 static bool is_made_of(struct word word, const char *characters)
@@ -190,7 +190,7 @@ bool heading_parse(const char *text, size_t indent, struct heading *heading)
 {
     struct word words[WORDS_MAX];
     size_t count = split(text, indent, words);
-    *heading = (struct heading){0};
+    *heading = (struct heading){};
     size_t at = find_time(words, count, &heading->time);
     heading->has_time = at < count;
     if (at == count)

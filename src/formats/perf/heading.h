@@ -12,7 +12,7 @@ struct heading {
     u32 pid, tid; /* 0 if not given */
     u64 time, period;
     bool has_time, has_period;
-    const char *frame; /* of a sample that has no call chain, or NULL */
+    const char *frame; /* of a sample that has no call chain, or nullptr */
 };
 
 /* `indent` is the white space that came before `text`. Says whether it has a time or an event. */

@@ -8,7 +8,7 @@
 
 /*
  * The recording had `symbol` at `address`. It tells the locator, which it must outlive. `build_id`
- * may be NULL.
+ * may be nullptr.
  */
 struct kernel_names *kernel_names_new(struct locator *locator, const char *build_id,
                                       bool is_from_here, const char *symbol, u64 address);

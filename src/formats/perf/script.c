@@ -25,7 +25,7 @@ struct reader {
 };
 
 /* What -F can put after the frames. */
-static const char *const later_fields[] = {" ABI:", " ilen: ", " insn: ", NULL};
+static const char *const later_fields[] = {" ABI:", " ilen: ", " insn: ", nullptr};
 
 static bool is_later_field(const char *text)
 {
@@ -126,10 +126,10 @@ static u32 parse_frame(struct profile *profile, char *text)
     if (strstr(symbol, "+0x"))
         foreign_cut_offset(symbol);
     g_autofree char *spelled = name_of(symbol, file, address);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(nullptr);
     foreign_demangle(spelled, name);
     enum module_kind kind = kind_of(file, address);
-    const char *module = is_known(file) && kind != MODULE_INLINED ? file : NULL;
+    const char *module = is_known(file) && kind != MODULE_INLINED ? file : nullptr;
     return foreign_add_location(profile, (struct foreign_frame){name->str, kind, module, address});
 }
 
@@ -144,7 +144,7 @@ static void add_source_line(struct reader *reader, char *text)
 {
     struct profile *profile = reader->profile;
     char *colon = strrchr(text, ':');
-    u32 line = colon ? (u32)g_ascii_strtoull(colon + 1, NULL, 10) : 0;
+    u32 line = colon ? (u32)g_ascii_strtoull(colon + 1, nullptr, 10) : 0;
     if (!line || !reader->frames->len)
         return;
     bool is_inlined = g_str_has_suffix(colon, " (inlined)");
@@ -237,7 +237,7 @@ static void read_line(struct reader *reader, struct text_line line)
         reader->is_open &= !is_frame(reader, line);
     } else if (is_frame(reader, line)) {
         if (!reader->is_open)
-            begin_sample(reader, &(struct heading){0});
+            begin_sample(reader, &(struct heading){});
         if (reader->is_flat) /* what the heading had was an address of data */
             reader->frames->len = 0;
         reader->is_flat = false;
@@ -279,7 +279,7 @@ struct profile *perf_script_read(struct text_lines *lines, GError **error)
 {
     owned(profile) profile = foreign_profile_new("perf script");
     g_autoptr(GArray) frames = g_array_new(false, false, sizeof(u32));
-    g_autoptr(GString) name = g_string_new(NULL), event_name = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(nullptr), event_name = g_string_new(nullptr);
     owned(spellings) spellings = spellings_new(profile, parse_frame);
     struct reader reader = {profile, lines, spellings, frames, name, event_name};
     for (struct text_line line; text_lines_next(lines, &line);)
@@ -288,7 +288,7 @@ struct profile *perf_script_read(struct text_lines *lines, GError **error)
     u64 total = 0;
     for (guint i = 0; i < profile->samples->len; i++)
         if (!foreign_add_weight(&total, profile_sample(profile, i)->weight, error))
-            return NULL;
+            return nullptr;
     if (reader.has_times)
         settle_times(profile);
     else

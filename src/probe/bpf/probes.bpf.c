@@ -78,7 +78,7 @@ static __noinline void mark_loop(const struct slot *slot, u64 digest)
 {
     if (bpf_map_update_elem(&loops, slot, &digest, BPF_ANY) == 0)
         return;
-    bpf_for_each_map_elem(&loops, forget_loop, NULL, 0);
+    bpf_for_each_map_elem(&loops, forget_loop, nullptr, 0);
     if (bpf_map_update_elem(&loops, slot, &digest, BPF_ANY))
         __sync_fetch_and_add(&control.forgotten_loops, 1);
 }
@@ -138,7 +138,7 @@ ALWAYS_INLINE void find_goroutine(const struct pt_regs *registers, struct slot *
     bpf_probe_read_user(&stack, sizeof stack, (void *)g);
     if (!span_has(stack, slot->place)) {
         const struct task_struct *task = bpf_get_current_task_btf();
-        read_word(NULL, task->thread.fsbase - WORD, &g);
+        read_word(nullptr, task->thread.fsbase - WORD, &g);
         bpf_probe_read_user(&stack, sizeof stack, (void *)g);
     }
     if (span_has(stack, slot->place))
@@ -155,13 +155,13 @@ ALWAYS_INLINE u64 weigh(const struct pt_regs *registers, const struct site_rule 
     };
     u64 amount = 1, limit = 0;
     if (rule->roles & ROLE_ALLOCATION) {
-        read_word(NULL, registers->r13 + (u64)rule->parameter, &limit);
+        read_word(nullptr, registers->r13 + (u64)rule->parameter, &limit);
         amount = limit && registers->r12 > limit ? NURSERY_BLOCK : 0;
     } else if (rule->roles & ROLE_LARGE_ALLOCATION) {
         amount =
             registers->rsi < (u64)rule->parameter || !rule->parameter ? registers->rsi * WORD : 0;
     }
-    struct meter *meter = bpf_map_lookup_elem(&meters, &(u32){0});
+    struct meter *meter = bpf_map_lookup_elem(&meters, &(u32){});
     if (!meter || !amount || (meter->total += amount) < meter->next_sample)
         return 0;
     amount = meter->total - meter->last_sample;

@@ -66,5 +66,5 @@ ALWAYS_INLINE u32 id_in_namespace(bool of_process)
         return (u32)(bpf_get_current_pid_tgid() >> (of_process ? 32 : 0));
     const struct task_struct *task = bpf_get_current_task_btf();
     return (u32)find_id((u64)(of_process ? task->group_leader : task)->thread_pid,
-                        settings.pid_namespace, NULL);
+                        settings.pid_namespace, nullptr);
 }

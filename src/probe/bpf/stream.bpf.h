@@ -16,7 +16,7 @@ ALWAYS_INLINE bool copy_string(char *string, u64 address)
     for (u32 ahead = 0; ahead <= STRING_MAX; ahead += STRING_MAX) {
         if (bpf_probe_read_user_str(string, STRING_MAX, (void *)address) >= 0)
             return true;
-        if (bpf_copy_from_user(&(char){0}, 1, (void *)(address + ahead)))
+        if (bpf_copy_from_user(&(char){}, 1, (void *)(address + ahead)))
             return false;
     }
     return bpf_probe_read_user_str(string, STRING_MAX, (void *)address) >= 0;
@@ -45,7 +45,7 @@ ALWAYS_INLINE void copy_values(struct hit_record *record, const struct pt_regs *
 
 ALWAYS_INLINE void send_stack(const struct pt_regs *registers, struct record_header header)
 {
-    struct copier *copier = bpf_map_lookup_elem(&copiers, &(u32){0});
+    struct copier *copier = bpf_map_lookup_elem(&copiers, &(u32){});
     if (!copier)
         return;
     copier->record.header = header;
@@ -79,7 +79,7 @@ ALWAYS_INLINE void send_hit(const struct pt_regs *registers, const struct site_r
     bpf_probe_read_kernel(record->process_name, sizeof record->process_name,
                           task->group_leader->comm);
     if (roles & ROLE_ALLOCATION)
-        read_word(NULL, registers->rbx & -(u64)WORD, &record->place);
+        read_word(nullptr, registers->rbx & -(u64)WORD, &record->place);
     if (settings.has_arguments)
         copy_values(record, registers, rule, roles);
     /* Waking user space costs more than a hit does, so most wait for its next round. */

@@ -42,11 +42,11 @@ u64 vain_sweep = 0;
 /* Entries removed so far. The verifier would follow a count on the stack through every value. */
 u64 swept = 0;
 
-/* NULL unless it has been open since then. */
+/* nullptr unless it has been open since then. */
 ALWAYS_INLINE struct account *find_account(u64 thread, u64 place, u64 since)
 {
     struct account *account = bpf_map_lookup_elem(&accounts, &(struct slot){thread, place});
-    return account && account->opened <= since ? account : NULL;
+    return account && account->opened <= since ? account : nullptr;
 }
 
 ALWAYS_INLINE struct account *open_account(u64 thread, u64 place)
@@ -146,7 +146,7 @@ ALWAYS_INLINE void count_duration(u32 function, u64 duration)
     struct bucket_key key = {function, bucket_of(duration)};
     u64 *count = bpf_map_lookup_elem(&buckets, &key);
     if (!count) {
-        bpf_map_update_elem(&buckets, &key, &(u64){0}, BPF_NOEXIST);
+        bpf_map_update_elem(&buckets, &key, &(u64){}, BPF_NOEXIST);
         count = bpf_map_lookup_elem(&buckets, &key);
     }
     __sync_fetch_and_add(count ? count : &control.unsorted_calls, 1);

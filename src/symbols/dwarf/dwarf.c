@@ -33,7 +33,8 @@ struct dwarf {
     struct dwarf_file *file;
     struct object *shared_object;
     GArray *ranges;
-    GHashTable *listed; /* the units that .debug_aranges has; NULL once the rest have been added */
+    GHashTable
+        *listed; /* the units that .debug_aranges has; nullptr once the rest have been added */
     GHashTable *compilations;
     GArray *chain;
 };
@@ -82,7 +83,7 @@ static void add_unlisted_units(struct dwarf *dwarf)
     for (guint i = 0; i < offsets->len; i++) {
         u64 offset = g_array_index(offsets, u64, i);
         const struct unit *unit = g_hash_table_contains(dwarf->listed, GSIZE_TO_POINTER(offset))
-                                      ? NULL
+                                      ? nullptr
                                       : dwarf_file_unit(dwarf->file, offset);
         if (unit)
             unit_list_code(unit, &unit->root, spans);
@@ -98,7 +99,7 @@ static void add_unlisted_units(struct dwarf *dwarf)
 static void open_shared(struct dwarf *dwarf, const struct debug_file *file)
 {
     g_autofree char *id = debugfile_shared_id(file->object);
-    dwarf->shared_object = id ? debugfile_find_shared(dwarf->search, file) : NULL;
+    dwarf->shared_object = id ? debugfile_find_shared(dwarf->search, file) : nullptr;
     if (dwarf->shared_object)
         dwarf->file->shared = dwarf_file_new(dwarf->shared_object);
     else if (id)
@@ -112,14 +113,14 @@ struct dwarf *dwarf_new(const struct debug_search *search, const struct debug_fi
                         GPtrArray *notes)
 {
     struct dwarf *dwarf = g_new(struct dwarf, 1);
-    *dwarf =
-        (struct dwarf){.search = search,
-                       .notes = notes,
-                       .file = dwarf_file_new(file->object),
-                       .ranges = g_array_new(false, false, sizeof(struct unit_range)),
-                       .listed = g_hash_table_new(NULL, NULL),
-                       .compilations = g_hash_table_new_full(NULL, NULL, NULL, compilation_free),
-                       .chain = g_array_new(false, false, sizeof(struct scope))};
+    *dwarf = (struct dwarf){.search = search,
+                            .notes = notes,
+                            .file = dwarf_file_new(file->object),
+                            .ranges = g_array_new(false, false, sizeof(struct unit_range)),
+                            .listed = g_hash_table_new(nullptr, nullptr),
+                            .compilations =
+                                g_hash_table_new_full(nullptr, nullptr, nullptr, compilation_free),
+                            .chain = g_array_new(false, false, sizeof(struct scope))};
     lazy_section_prefetch(&dwarf->file->sections[DEBUG_INFO]);
     open_shared(dwarf, file);
     read_aranges(dwarf);
@@ -183,7 +184,7 @@ static struct compilation *find_compilation(struct dwarf *dwarf, u64 address)
     if (dwarf->listed && !spans_find(dwarf->ranges, address))
         add_unlisted_units(dwarf);
     const struct unit_range *range = spans_find(dwarf->ranges, address);
-    const struct unit *unit = range ? dwarf_file_unit(dwarf->file, range->offset) : NULL;
+    const struct unit *unit = range ? dwarf_file_unit(dwarf->file, range->offset) : nullptr;
     struct compilation *compilation = g_hash_table_lookup(dwarf->compilations, unit);
     if (compilation || !unit)
         return compilation;
@@ -217,12 +218,12 @@ void dwarf_describe(struct dwarf *dwarf, u64 address, bool names_function, GArra
     /* A frame is at the line where the next was inlined, and the last is where the table says. */
     for (guint i = 0; i < MAX(chain->len, 1); i++) {
         struct source_line source =
-            i + 1 < chain->len ? scopes[i + 1].call : (struct source_line){0};
+            i + 1 < chain->len ? scopes[i + 1].call : (struct source_line){};
         bool has_line = i + 1 < chain->len || lines_find(compilation->lines, address, &source);
 
-        struct source_frame frame = {i < chain->len ? scopes[i].name : NULL,
-                                     has_line ? lines_path(compilation->lines, source.file) : NULL,
-                                     source.line};
+        struct source_frame frame = {
+            i < chain->len ? scopes[i].name : nullptr,
+            has_line ? lines_path(compilation->lines, source.file) : nullptr, source.line};
         g_array_append_val(frames, frame);
     }
 }

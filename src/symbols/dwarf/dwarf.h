@@ -4,7 +4,7 @@
 #include "object/debugfile.h"
 
 struct source_frame {
-    const char *name; /* NULL if not known */
+    const char *name; /* nullptr if not known */
     const char *file; /* likewise */
     u32 line;
 };

@@ -83,7 +83,7 @@ static void read_fields(struct abbreviations *table, struct abbreviation *kind,
     enum {
         FIELDS_MAX = 256 /* which keeps a skip's size in range */
     };
-    struct skip skip = {0};
+    struct skip skip = {};
     for (;; kind->field_count++) {
         u64 attribute = cursor_uleb(cursor), form = cursor_uleb(cursor);
         if (kind->field_count == FIELDS_MAX || form > G_MAXUINT16)
@@ -102,7 +102,7 @@ static void read_fields(struct abbreviations *table, struct abbreviation *kind,
         }
         skip.form = field.form;
         g_array_append_val(table->skips, skip);
-        skip = (struct skip){0};
+        skip = (struct skip){};
     }
     if (skip.size)
         g_array_append_val(table->skips, skip);
@@ -142,7 +142,7 @@ const struct abbreviation *entry_begin(const struct abbreviations *table, struct
     const struct abbreviation *kinds = (const struct abbreviation *)table->kinds->data;
     u64 code = cursor_uleb(cursor);
     if (!code)
-        return NULL;
+        return nullptr;
     /* Codes nearly always count up from 1. */
     if (code <= table->kinds->len && kinds[code - 1].code == code)
         return &kinds[code - 1];
@@ -150,13 +150,13 @@ const struct abbreviation *entry_begin(const struct abbreviations *table, struct
     if (after && kinds[after - 1].code == code)
         return &kinds[after - 1];
     cursor_break(cursor);
-    return NULL;
+    return nullptr;
 }
 
 void entry_read(const struct abbreviations *table, const struct abbreviation *kind,
                 struct cursor *cursor, struct entry *entry)
 {
-    *entry = (struct entry){0};
+    *entry = (struct entry){};
     for (u32 i = 0; i < kind->field_count; i++) {
         const struct field *field =
             &g_array_index(table->fields, struct field, kind->first_field + i);

@@ -42,7 +42,8 @@ struct abbreviation {
 struct abbreviations *abbreviations_new(struct cursor *cursor, struct encoding encoding);
 DECLARE_DESTRUCTOR(abbreviations)
 
-/* Reads the code that starts an entry. NULL at the end of a list of children, or if it breaks. */
+/* Reads the code that starts an entry. nullptr at the end of a list of children, or if it breaks.
+ */
 const struct abbreviation *entry_begin(const struct abbreviations *table, struct cursor *cursor);
 
 struct entry {

@@ -25,13 +25,13 @@ static int classify(const char *name)
 struct dwarf_file *dwarf_file_new(const struct object *object)
 {
     struct dwarf_file *file = g_new0(struct dwarf_file, 1);
-    file->units = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unit_free);
+    file->units = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)unit_free);
     file->abbreviations =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)abbreviations_free);
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)abbreviations_free);
     file->unit_offsets = g_array_new(false, false, sizeof(u64));
     /* Of several with one name, as gcc puts in a .dwo, the last has the code and the rest types. */
-    g_autoptr(Elf) elf = object_is_native(object) ? object_begin_elf(object) : NULL;
-    for (struct section section = {0}; section_next(elf, &section);) {
+    g_autoptr(Elf) elf = object_is_native(object) ? object_begin_elf(object) : nullptr;
+    for (struct section section = {}; section_next(elf, &section);) {
         int kind = classify(section_name(elf, &section));
         if (kind >= 0)
             lazy_section_init(&file->sections[kind], object, elf, &section);
@@ -88,7 +88,8 @@ struct unit *dwarf_file_unit_around(struct dwarf_file *file, u64 offset)
 {
     list_units_through(file, offset);
     size_t after = array_count_at_or_below(file->unit_offsets, u64, offset);
-    return after ? dwarf_file_unit(file, g_array_index(file->unit_offsets, u64, after - 1)) : NULL;
+    return after ? dwarf_file_unit(file, g_array_index(file->unit_offsets, u64, after - 1))
+                 : nullptr;
 }
 
 const GArray *dwarf_file_unit_offsets(struct dwarf_file *file)

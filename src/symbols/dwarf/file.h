@@ -19,7 +19,7 @@ enum debug_section {
 
 struct dwarf_file {
     struct lazy_section sections[DEBUG_SECTIONS];
-    struct dwarf_file *shared; /* what dwz moved out of it; borrowed, and may be NULL */
+    struct dwarf_file *shared; /* what dwz moved out of it; borrowed, and may be nullptr */
     /* private */
     GHashTable *units, *abbreviations; /* by offset */
     GArray *unit_offsets;              /* as far as they have been needed */
@@ -30,10 +30,11 @@ struct dwarf_file {
 struct dwarf_file *dwarf_file_new(const struct object *object);
 DECLARE_DESTRUCTOR(dwarf_file)
 
-/* The unit whose header is at `offset`, or NULL if it is damaged. It lives as long as the file. */
+/* The unit whose header is at `offset`, or nullptr if it is damaged. It lives as long as the file.
+ */
 struct unit *dwarf_file_unit(struct dwarf_file *file, u64 offset);
 
-/* The unit that holds `offset`, or NULL. */
+/* The unit that holds `offset`, or nullptr. */
 struct unit *dwarf_file_unit_around(struct dwarf_file *file, u64 offset);
 
 /* The offsets of all units, as u64s. */

@@ -142,13 +142,13 @@ static bool is_label(const char *name, const char *symbol)
 
 static const char *name_of(struct ghc_blocks *blocks, const struct block *procedure)
 {
-    g_autofree char *module = procedure->symbol ? z_decode_module(procedure->symbol) : NULL;
+    g_autofree char *module = procedure->symbol ? z_decode_module(procedure->symbol) : nullptr;
     g_autofree char *decoded = z_decode_symbol(procedure->symbol ? procedure->symbol : "");
     if (module || !blocks->module)
-        return *decoded ? keep(blocks, g_steal_pointer(&decoded)) : NULL;
-    return keep(blocks,
-                g_strconcat(blocks->module, ".",
-                            is_label(procedure->name, decoded) ? decoded : procedure->name, NULL));
+        return *decoded ? keep(blocks, g_steal_pointer(&decoded)) : nullptr;
+    return keep(blocks, g_strconcat(blocks->module, ".",
+                                    is_label(procedure->name, decoded) ? decoded : procedure->name,
+                                    nullptr));
 }
 
 /* As GHC spells spans, whose last column it counts exclusively. */
@@ -160,11 +160,12 @@ static struct source_frame frame_of(struct ghc_blocks *blocks, const struct note
                                        note->column, note->last_column - 1)
                      : g_strdup_printf("%s:(%u,%u)-(%u,%u)", file_name(note->file), note->line,
                                        note->column, note->last_line, note->last_column - 1);
-    return (struct source_frame){keep(blocks, name),
-                                 *note->file == '/' || !directory
-                                     ? note->file
-                                     : keep(blocks, g_build_filename(directory, note->file, NULL)),
-                                 note->line};
+    return (struct source_frame){
+        keep(blocks, name),
+        *note->file == '/' || !directory
+            ? note->file
+            : keep(blocks, g_build_filename(directory, note->file, nullptr)),
+        note->line};
 }
 
 static u32 enclosing(const struct ghc_blocks *blocks, const struct block *block)
@@ -215,7 +216,7 @@ void ghc_blocks_describe(struct ghc_blocks *blocks, struct lines *lines, u64 add
     add_notes(blocks, (extent ? extent : procedure)->block, frames);
 
     struct source_frame *function = &g_array_index(frames, struct source_frame, first);
-    struct source_line source, before = {0};
+    struct source_line source, before = {};
     /*
      * Without notes, a line is the procedure's own if it is not the one that was in force before.
      */

@@ -49,7 +49,7 @@ static void read_paths(const struct lines *lines, struct cursor *header, GArray 
         cursor_uleb(header);
     for (u64 count = cursor_uleb(header); count && count <= cursor_left(header); count--) {
         struct cursor fields = format;
-        struct path path = {0};
+        struct path path = {};
         for (int i = 0; i < field_count; i++) {
             u64 content = cursor_uleb(&fields);
             struct attribute value = form_read(header, cursor_uleb(&fields), lines->encoding);
@@ -67,7 +67,8 @@ static void read_old_paths(struct cursor *header, GArray *paths, bool are_files)
 {
     g_array_set_size(paths, 1);
     for (const char *name; *(name = cursor_string(header));) {
-        struct path path = {{(u64)name, DW_FORM_string}, are_files ? cursor_uleb(header) : 0, NULL};
+        struct path path = {
+            {(u64)name, DW_FORM_string}, are_files ? cursor_uleb(header) : 0, nullptr};
         for (int i = 0; are_files && i < 2; i++)
             cursor_uleb(header); /* its time and size */
         g_array_append_val(paths, path);
@@ -227,7 +228,7 @@ static const char *directory_name(const struct lines *lines, u64 index)
     const char *name =
         index < lines->directories->len
             ? unit_string(lines->unit, g_array_index(lines->directories, struct path, index).name)
-            : NULL;
+            : nullptr;
     if (!name && !index)
         name = unit_string(lines->unit, lines->unit->root.at[SLOT_DIRECTORY]);
     return name ? name : "";
@@ -236,14 +237,14 @@ static const char *directory_name(const struct lines *lines, u64 index)
 const char *lines_path(struct lines *lines, u64 file)
 {
     if (file >= lines->files->len)
-        return NULL;
+        return nullptr;
     struct path *path = &g_array_index(lines->files, struct path, file);
-    const char *name = path->joined ? NULL : unit_string(lines->unit, path->name);
+    const char *name = path->joined ? nullptr : unit_string(lines->unit, path->name);
     if (name) {
         const char *directory = *name == '/' ? "" : directory_name(lines, path->directory);
         bool is_relative = *name != '/' && *directory != '/' && path->directory;
         path->joined =
-            g_build_filename(is_relative ? directory_name(lines, 0) : "", directory, name, NULL);
+            g_build_filename(is_relative ? directory_name(lines, 0) : "", directory, name, nullptr);
     }
     return path->joined;
 }

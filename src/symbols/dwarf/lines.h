@@ -13,5 +13,5 @@ struct source_line {
 
 bool lines_find(const struct lines *lines, u64 address, struct source_line *found);
 
-/* The path of a file by its number, or NULL. It lives as long as the table. */
+/* The path of a file by its number, or nullptr. It lives as long as the table. */
 const char *lines_path(struct lines *lines, u64 file);

@@ -27,7 +27,7 @@ static struct container *container_at(const struct nesting *nesting, u32 index_p
 {
     return index_plus_one
                ? &g_array_index(nesting->containers, struct container, index_plus_one - 1)
-               : NULL;
+               : nullptr;
 }
 
 struct nesting *nesting_new(const struct unit *unit)

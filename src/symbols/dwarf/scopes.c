@@ -72,7 +72,7 @@ static struct scope *scope_at(const struct scopes *scopes, u32 index)
 static void add_scope(struct scopes *scopes, u32 offset, const struct entry *entry)
 {
     struct scope scope = {
-        NULL,
+        nullptr,
         {(u32)entry->at[SLOT_CALL_FILE].number, (u32)entry->at[SLOT_CALL_LINE].number},
         offset,
         scopes->spans->len,
@@ -136,8 +136,8 @@ static const char *find_name(const struct scopes *scopes, const struct scope *sc
     };
     const struct unit *unit = scopes->unit;
     struct attribute next = {scope->entry, DW_FORM_ref_addr};
-    const char *plain = NULL, *linkage = NULL;
-    const struct unit *declaring_unit = NULL;
+    const char *plain = nullptr, *linkage = nullptr;
+    const struct unit *declaring_unit = nullptr;
     u64 declaration = 0;
     struct entry entry;
     for (int hop = 0; hop < HOPS_MAX && (unit = unit_follow(unit, next, &entry)); hop++) {
@@ -152,7 +152,7 @@ static const char *find_name(const struct scopes *scopes, const struct scope *sc
     if (!plain)
         return linkage;
     /* gcc gives no linkage name to what has internal linkage, such as a lambda. */
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(nullptr);
     unit_qualify(declaring_unit, declaration, name);
     return name->len ? g_string_chunk_insert_const(scopes->names, g_string_append(name, plain)->str)
                      : plain;

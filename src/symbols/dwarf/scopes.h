@@ -7,7 +7,7 @@ struct scopes *scopes_new(const struct unit *unit);
 DECLARE_DESTRUCTOR(scopes)
 
 struct scope {
-    const char *name; /* mangled if it can be; NULL if it is not known or was not asked for */
+    const char *name; /* mangled if it can be; nullptr if it is not known or was not asked for */
     struct source_line call; /* where it was inlined */
     /* private */
     u32 entry;

@@ -44,7 +44,7 @@ static bool read_entry_at(const struct unit *unit, u64 offset, struct entry *ent
 {
     if (offset < unit->first_entry || offset >= unit->span.end)
         return false;
-    const struct abbreviation *kind = NULL;
+    const struct abbreviation *kind = nullptr;
     struct cursor cursor;
     u64 guess = GUESS / GUESS_GROWTH, left = unit->span.end - offset;
     do {
@@ -89,7 +89,7 @@ struct unit *unit_new(struct dwarf_file *file, u64 offset)
     owned(unit) unit = g_new(struct unit, 1);
     *unit = (struct unit){.file = file, .span.start = offset, .skeleton = unit};
     if (!read_header(unit) || !read_entry_at(unit, unit->first_entry, &unit->root))
-        return NULL;
+        return nullptr;
     if (unit->root.at[SLOT_SPLIT_ID].form)
         unit->split_id = unit->root.at[SLOT_SPLIT_ID].number;
     return g_steal_pointer(&unit);
@@ -147,16 +147,16 @@ const char *unit_string(const struct unit *unit, struct attribute attribute)
     case DW_FORM_GNU_strp_alt:
         return unit->file->shared
                    ? lazy_section_string(&unit->file->shared->sections[DEBUG_STR], offset)
-                   : NULL;
+                   : nullptr;
     case DW_FORM_strx:
     case DW_FORM_strx1 ... DW_FORM_strx4:
     case DW_FORM_GNU_str_index:
         return read_item(&sections[DEBUG_STR_OFFSETS], table_base(unit, SLOT_STRINGS_BASE, 8),
                          attribute.number, unit->encoding.offset_size, &offset)
                    ? lazy_section_string(&sections[DEBUG_STR], offset)
-                   : NULL;
+                   : nullptr;
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -171,8 +171,8 @@ const struct unit *unit_follow(const struct unit *unit, struct attribute referen
     else if (reference.form == DW_FORM_GNU_ref_alt && unit->file->shared)
         unit = dwarf_file_unit_around(unit->file->shared, offset);
     else
-        return NULL;
-    return unit && read_entry_at(unit, offset, entry) ? unit : NULL;
+        return nullptr;
+    return unit && read_entry_at(unit, offset, entry) ? unit : nullptr;
 }
 
 static u64 indexed_address(const struct unit *unit, u64 index)

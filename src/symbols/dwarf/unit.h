@@ -24,10 +24,10 @@ DECLARE_DESTRUCTOR(unit)
 /* The unit's entries from `offset` on. */
 struct cursor unit_entries(const struct unit *unit, u64 offset);
 
-/* NULL if the attribute is absent or damaged. The string lives as long as the file. */
+/* nullptr if the attribute is absent or damaged. The string lives as long as the file. */
 const char *unit_string(const struct unit *unit, struct attribute attribute);
 
-/* Reads the entry that an attribute refers to, and returns its unit, or NULL. */
+/* Reads the entry that an attribute refers to, and returns its unit, or nullptr. */
 const struct unit *unit_follow(const struct unit *unit, struct attribute reference,
                                struct entry *entry);
 

@@ -20,7 +20,7 @@ void excerpts_write(FILE *out, const struct page_tables *tables)
     g_autofree struct page_site *sites = g_memdup2(tables->sites.keys, count * sizeof *sites);
     qsort(sites, count, sizeof *sites, compare_sites);
 
-    owned(source_text) source = NULL;
+    owned(source_text) source = nullptr;
     const char *separator = "";
     putc('{', out);
     for (const struct page_site *site = sites; site < sites + count; site++) {

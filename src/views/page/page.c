@@ -7,7 +7,12 @@
 #include "views/summary.h"
 #include "views/text.h"
 
-#include "assets.h"
+static const char viewer_script[] = {
+#embed "viewer/main.script" suffix(, 0)
+};
+static const char viewer_style[] = {
+#embed "viewer/main.css" suffix(, 0)
+};
 
 #define PREFIX "wick:"
 
@@ -36,7 +41,7 @@ static void put_options(FILE *out, const struct page_options *options)
 /* The page says of the stacks and the losses just what the terminal does. */
 static void put_summary(FILE *out, const struct profile *profile, const struct quality *quality)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
     if (stream) {

@@ -4,7 +4,7 @@
 #include "profile/quality.h"
 
 struct page_options {
-    /* Inert text. The last two may be NULL. */
+    /* Inert text. The last two may be nullptr. */
     const char *title, *subtitle, *count_name;
     bool with_source;
     /* The view that it opens in. */

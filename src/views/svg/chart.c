@@ -109,7 +109,7 @@ static void draw_in_order(struct chart *chart, const struct calltree *tree)
     add_track(chart, stretches, 0);
 }
 
-/* For each node that stands for a thread, the stretches of that thread; NULL for the others. */
+/* For each node that stands for a thread, the stretches of that thread; nullptr for the others. */
 static GPtrArray *gather(struct drawing *drawing, const struct calltree *tree, u64 period)
 {
     const struct profile *profile = tree->profile;

@@ -50,7 +50,7 @@ u32 drawing_fill(struct drawing *drawing, const struct node *node)
     for (guint i = 0; i < drawing->legend->len; i++)
         is_listed |= g_array_index(drawing->legend, struct legend_entry, i).label == label;
     if (!is_listed) {
-        struct legend_entry entry = {label, palette_fill(palette, node->kind, NULL)};
+        struct legend_entry entry = {label, palette_fill(palette, node->kind, nullptr)};
         g_array_append_val(drawing->legend, entry);
     }
     return palette_fill(palette, node->kind, calltree_name(drawing->tree, node));

@@ -4,7 +4,7 @@
 #include "profile/calltree.h"
 
 struct drawing_options {
-    /* Inert text. The last two may be NULL. */
+    /* Inert text. The last two may be nullptr. */
     const char *title, *subtitle, *count_name;
     unsigned width, row_height; /* in pixels */
     double min_width;           /* of a box that is drawn, as a share of the whole */
@@ -21,7 +21,7 @@ struct box {
     u32 fill;
     u64 start, length;
     const char *name;
-    const char *details; /* for the tooltip, after the name; NULL for the weight and its share */
+    const char *details; /* for the tooltip, after the name; nullptr for the weight and its share */
 };
 
 struct legend_entry {
@@ -34,9 +34,9 @@ struct drawing {
     const struct calltree *tree; /* says how to spell weights */
     const char *headline;
     const char *explanation; /* shown in place of boxes, where there are none */
-    const char *whole;       /* what a search finds a share of; NULL if widths add up to nothing */
-    u64 length, total;       /* of the axis, and of that whole */
-    u64 axis_start;          /* with `has_axis`, the time at the left edge */
+    const char *whole; /* what a search finds a share of; nullptr if widths add up to nothing */
+    u64 length, total; /* of the axis, and of that whole */
+    u64 axis_start;    /* with `has_axis`, the time at the left edge */
     bool has_axis;
     u32 row_count;
     GArray *boxes;      /* those of a track together */

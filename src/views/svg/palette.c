@@ -4,7 +4,7 @@
 
 const char *const palette_names[] = {"kinds", "java",   "js",     "perl",   "hot",   "mem",
                                      "io",    "wakeup", "chain",  "red",    "green", "blue",
-                                     "aqua",  "yellow", "purple", "orange", NULL};
+                                     "aqua",  "yellow", "purple", "orange", nullptr};
 
 /* For each name after those that tell a runtime's own code from native code. */
 static const struct {

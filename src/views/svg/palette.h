@@ -3,7 +3,8 @@
 
 #include "profile/calltree.h"
 
-/* The first shows the kind of each frame, and the rest are flamegraph.pl's. NULL ends the list. */
+/* The first shows the kind of each frame, and the rest are flamegraph.pl's. nullptr ends the list.
+ */
 extern const char *const palette_names[];
 
 bool palette_shows_kinds(int palette);

@@ -3,7 +3,9 @@
 #include "views/svg/drawing.h"
 #include "views/text.h"
 
-#include "svg_script.h"
+static const char svg_script[] = {
+#embed "viewer/svg/svg.script" suffix(, 0)
+};
 
 /* In pixels. */
 enum {

@@ -46,7 +46,7 @@ static void put_cell(int y, int x, int width, attr_t attributes, const char *tex
     width = MIN(width, COLS - x);
     if (width <= 0)
         return;
-    g_autofree char *fitted = NULL;
+    g_autofree char *fitted = nullptr;
     size_t size = 0;
     FILE *out = open_memstream(&fitted, &size);
     fprintf(out, "%*s", width - (int)put(out, text, (size_t)width, put_plain), "");

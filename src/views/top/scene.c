@@ -43,7 +43,7 @@ static const struct node *follow_path(const struct scene *scene, const GArray *p
 bool scene_matches(const struct scene *scene, const struct node *node)
 {
     return scene->search && node->depth &&
-           g_regex_match(scene->search, calltree_name(scene->tree, node), 0, NULL);
+           g_regex_match(scene->search, calltree_name(scene->tree, node), 0, nullptr);
 }
 
 static int compare_totals(const void *left, const void *right)
@@ -66,7 +66,7 @@ static void update(struct scene *scene)
     g_autoptr(GArray) all = calltree_functions(scene->tree, scene->zoom);
     if (scene->sorts_by_total)
         g_array_sort(all, compare_totals);
-    g_autoptr(GHashTable) matching = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) matching = g_hash_table_new(nullptr, nullptr);
     g_array_set_size(scene->functions, scene->chosen = 0);
     for (guint i = 0; i < all->len; i++) {
         const struct function_weight *function = &g_array_index(all, struct function_weight, i);
@@ -100,8 +100,8 @@ void scene_search(struct scene *scene, const char *pattern)
     g_autofree char *lower = g_ascii_strdown(pattern, -1),
                     *plain = g_regex_escape_string(pattern, -1);
     GRegexCompileFlags flags = g_str_equal(lower, pattern) ? G_REGEX_CASELESS : 0;
-    if (*pattern && !(scene->search = g_regex_new(pattern, flags, 0, NULL)))
-        scene->search = g_regex_new(plain, flags, 0, NULL);
+    if (*pattern && !(scene->search = g_regex_new(pattern, flags, 0, nullptr)))
+        scene->search = g_regex_new(plain, flags, 0, nullptr);
     update(scene);
 }
 

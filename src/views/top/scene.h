@@ -9,7 +9,7 @@ enum pane {
 };
 
 struct scene {
-    struct calltree *tree; /* NULL at first */
+    struct calltree *tree; /* nullptr at first */
     const struct node *zoom, *cursor;
     GArray *functions; /* of struct function_weight: those within the zoom that match */
     guint chosen;      /* among them */

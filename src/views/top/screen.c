@@ -18,7 +18,7 @@ struct screen {
     /* For the guard. */
     char *path;
     struct termios modes;
-    const char *type; /* NULL for that of TERM */
+    const char *type; /* nullptr for that of TERM */
     GString *farewell;
 };
 
@@ -26,7 +26,7 @@ static void guard(int socket, const void *context)
 {
     const struct screen *screen = context;
     int terminal = open(screen->path, O_WRONLY | O_NOCTTY);
-    if (read(socket, &(char){0}, 1) == 0 &&
+    if (read(socket, &(char){}, 1) == 0 &&
         write(terminal, screen->farewell->str, screen->farewell->len) >= 0)
         tcsetattr(terminal, TCSANOW, &screen->modes);
 }
@@ -38,7 +38,7 @@ static FILE *open_copy(int fd, const char *mode)
 
 static bool is_usable(const char *type, int fd)
 {
-    if (setupterm(type, fd, &(int){0}) != OK)
+    if (setupterm(type, fd, &(int){}) != OK)
         return false;
     bool has_addressing = tigetstr("cup");
     del_curterm(cur_term);
@@ -49,18 +49,18 @@ struct screen *screen_new(int input, int output, GError **error)
 {
     owned(screen) screen = g_new(struct screen, 1);
     *screen = (struct screen){open_copy(input, "r"), open_copy(output, "w"),
-                              .path = g_strdup(ttyname(output)), .farewell = g_string_new(NULL)};
+                              .path = g_strdup(ttyname(output)), .farewell = g_string_new(nullptr)};
     if (!isatty(input) || tcgetattr(output, &screen->modes) != 0) {
         fail(error,
              "top needs a terminal for stdin and stdout: 'wick record' and 'wick report' do not");
-        return NULL;
+        return nullptr;
     }
     /* Every terminal emulator can do what an xterm does, whatever it calls itself. */
-    screen->type = is_usable(NULL, output) ? NULL : "xterm";
+    screen->type = is_usable(nullptr, output) ? nullptr : "xterm";
     return is_usable(screen->type, output) ||
                    fail(error, "top needs terminfo: install ncurses-base")
                ? g_steal_pointer(&screen)
-               : NULL;
+               : nullptr;
 }
 
 void screen_free(struct screen *screen)
@@ -112,7 +112,7 @@ bool screen_show(struct screen *screen, bool is_shown)
     }
     if (!screen->terminal)
         set_up(screen);
-    helper_start(&screen->guard, "terminal-guard", guard, screen, NULL);
+    helper_start(&screen->guard, "terminal-guard", guard, screen, nullptr);
     refresh();
     return true;
 }

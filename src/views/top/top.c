@@ -8,8 +8,8 @@
 #include "views/text.h"
 #include "views/top/paint.h"
 
-#define REFRESH SECOND
-#define FIRST_REFRESH (200 * MILLISECOND)
+constexpr u64 REFRESH = SECOND;
+constexpr u64 FIRST_REFRESH = 200 * MILLISECOND;
 #define KEYS "q quit  / search  Enter zoom  Esc back  Tab pane  t sort  p pause  s save"
 
 enum {
@@ -36,7 +36,7 @@ struct top *top_new(struct screen *screen, const struct filter *filter, u64 wind
     struct top *top = g_new(struct top, 1);
     *top = (struct top){screen, filter, window,
                         .samples = g_array_new(false, false, sizeof(struct sample)),
-                        .pattern = g_string_new(NULL)};
+                        .pattern = g_string_new(nullptr)};
     scene_init(&top->scene);
     return top;
 }
@@ -116,7 +116,7 @@ void top_update(struct top *top, struct profile *profile, const struct quality *
         g_free(top->headline);
         top->headline = g_strconcat(
             headline, filter_is_set(top->filter) ? ", before the filters" : "",
-            is_part ? "; showing the last " : NULL, format_time(top->window).text, NULL);
+            is_part ? "; showing the last " : nullptr, format_time(top->window).text, nullptr);
         grow_tree(top);
     }
     if (is_due || has_changed)
@@ -135,7 +135,7 @@ static void type(struct top *top, int key)
     } else if (key >= ' ' && key <= UCHAR_MAX && key != DELETE) {
         g_string_append_c(pattern, (char)key);
     }
-    if (g_utf8_validate(pattern->str, -1, NULL))
+    if (g_utf8_validate(pattern->str, -1, nullptr))
         scene_search(&top->scene, pattern->str);
 }
 

@@ -25,7 +25,7 @@ enum wish top_listen(struct top *top);
 /* Shows a message until the next key. */
 void top_say(struct top *top, const char *message);
 
-/* Of the samples in the window, or NULL if there has been no update. */
+/* Of the samples in the window, or nullptr if there has been no update. */
 const struct calltree *top_last_tree(struct top *top);
 
 /* Adds a pointer to each id of a stack that it keeps. */

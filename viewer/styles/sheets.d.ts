@@ -1,0 +1,2 @@
+// esbuild bundles these, and they export nothing.
+declare module "*.css";
