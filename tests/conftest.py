@@ -59,7 +59,8 @@ def build():
         target = Path(tempfile.mkdtemp(dir=folder)) / Path(source).stem
         target.parent.chmod(0o755)
         compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
-        common = ["-O"] if compiler == "rustc" else ["-O2", "-D_GNU_SOURCE"]
+        standard = "-std=gnu++23" if source.endswith(".cpp") else "-std=gnu23"
+        common = ["-O"] if compiler == "rustc" else [standard, "-O2", "-D_GNU_SOURCE"]
         flags = [PROGRAMS / flag if flag.endswith(".S") else flag for flag in flags]
         output_of(compiler, *common, PROGRAMS / source, "-o", target, *flags, cwd=target.parent)
         return target

@@ -90,7 +90,9 @@ def test_the_loader_is_a_root(build, engine):
     script = "for i in $(seq 30); do LD_BIND_NOW=1 clang-22 --version; done >/dev/null"
     recording = engine.record("sh", "-c", script)
     assert recording.count("^clang-22;_start;_dl_start;") > 10
-    recording.assert_whole(0.98)
+    # perf's copy ends at a page that was never touched, and clang_main's frame has such pages.
+    beyond_copy = recording.count(r"\[truncated: stack not copied\];clang_main")
+    recording.assert_whole(0.98 - beyond_copy / recording.info["samples"])
 
 
 @both

@@ -82,7 +82,7 @@ def find(program):
 @pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
 def test_node(flag):
     recording = record_contained(find("node"), flag, shutil.copy(PROGRAMS / "fib.js", "."))
-    assert recording.count(r";_start;.*;node::Start.*(;\w+:\*fib [^;]*fib.js:1[^;]*){5}") > 200
+    assert recording.count(r";_start;.*;node::Start.*(;\w+:\*'?fib [^;]*fib.js:1[^;]*){5}") > 200
     assert recording.count(r"\[jit\]") < 0.02 * recording.info["samples"]
     recording.assert_whole(0.98)
 

@@ -72,7 +72,8 @@ static void recorder_clear(struct recorder *recorder)
 static void let_go_of(int stream)
 {
     auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    dup2(nothing, stream);
+    if (nothing >= 0)
+        dup2(nothing, stream);
 }
 
 static bool prepare(struct recorder *recorder, const char *path, GError **error)

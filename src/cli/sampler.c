@@ -14,7 +14,7 @@ static void say_refusals(const struct sampler *sampler)
         return;
     }
     cli_say("no engine can do this here (see 'wick doctor')");
-    for (guint i = 0; i < sampler->refusals->len; i++)
+    for (guint i = 0; i < sampler->refusals->len && engine_kinds[i]; i++)
         cli_say("  %s: %s", engine_kinds[i]->name,
                 i && g_str_equal(reasons[i], reasons[i - 1]) ? "the same" : reasons[i]);
 }

@@ -55,6 +55,8 @@ static bool set_streams_aside(struct watch *watch, GError **error)
     if (!open_scratch_file(&watch->recording, error) || !open_scratch_file(&watch->spool, error))
         return false;
     auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (nothing < 0)
+        return fail_errno(error, "cannot open /dev/null");
     for (int stream = 0; stream < STREAMS; stream++) {
         if (!isatty(stream))
             continue;

@@ -9,7 +9,8 @@
 #define TRIGGER_OF_GHC 0xffffffffU
 
 enum ghc_event {
-    GHC_ALLOCATION = 1,
+    GHC_NO_EVENT,
+    GHC_ALLOCATION,
     GHC_BLOCKING,
 };
 

@@ -139,7 +139,7 @@ static bool add_samples(const struct reader *reader, GError **error)
                 return fail(error, "this pprof file has negative values, as a difference has: give "
                                    "the two profiles to 'wick diff'");
             sample.weight = (u64)each->values[j];
-            sample.event = events[j];
+            sample.event = events[j]; /* NOLINT(*ArrayBound) */
             if (!sample.event || !sample.weight)
                 continue;
             if (!foreign_add_weight(&total, sample.weight, error))

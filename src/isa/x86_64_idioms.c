@@ -143,7 +143,8 @@ u64 idiom_last_frame_setup(struct text *text, struct span within)
         SCHEDULING_SLACK = 32 /* compilers move other instructions in between the two */
     };
     u64 move = 0;
-    for (u64 at = within.end; at-- > within.start && text_bytes(text, at, 1).size;) {
+    for (u64 at = within.end; at > within.start && text_bytes(text, at - 1, 1).size;) {
+        at--;
         if (HAS_BYTES(text, at, "\x48\x89\xe5") || HAS_BYTES(text, at, "\x48\x8b\xec"))
             move = at; /* mov %rsp,%rbp */
         else if (move && move - at <= SCHEDULING_SLACK && HAS_BYTES(text, at, "\x55"))

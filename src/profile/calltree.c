@@ -158,7 +158,7 @@ static void reduce_stacks(struct builder *builder)
     for (u32 id = 1; id < profile->stacks.count; id++) {
         const struct stack *stack = profile_stack(profile, id);
         u32 path = builder->path_of_stack[stack->caller];
-        if ((double)weights[id] > least) {
+        if ((double)weights[id] > least) { /* NOLINT(*ArrayBound) */
             u32 module = profile_location(profile, stack->location)->module;
             path =
                 add_frames(builder, path, stack->location,
@@ -328,7 +328,7 @@ static void put_in_order(struct builder *builder, struct calltree *tree)
         struct node *node = &tree->nodes[index_of[id]];
         if (draft->child_count) {
             draft->child_count--;
-            id = children[draft->first_child++];
+            id = children[draft->first_child++]; /* NOLINT(*ArrayBound) */
             index_of[id] = tree->count++;
             tree->nodes[index_of[id]] = draft_at(builder, id)->node;
             tree->nodes[index_of[id]].depth = node->depth + 1;
@@ -344,7 +344,7 @@ static void put_in_order(struct builder *builder, struct calltree *tree)
         tree->nodes[index_of[id]].total += node->total;
     }
     for (guint i = 0; tree->leaves && i < builder->samples->len; i++)
-        tree->leaves[i] = index_of[tree->leaves[i]];
+        tree->leaves[i] = index_of[tree->leaves[i]]; /* NOLINT(*ArraySubscript) */
 }
 
 struct calltree *calltree_new(struct profile *profile, const struct calltree_options *options)

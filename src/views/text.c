@@ -190,7 +190,7 @@ void put_inked(FILE *out, bool has_colour, enum ink ink, const char *format, ...
         fprintf(out, "\033[%sm", codes[ink]);
     va_list arguments;
     va_start(arguments, format);
-    vfprintf(out, format, arguments); /* NOLINT(*valist.Uninitialized) */
+    vfprintf(out, format, arguments); /* NOLINT(*VAList) */
     va_end(arguments);
     if (has_colour && ink)
         fputs("\033[m", out);

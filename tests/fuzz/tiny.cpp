@@ -48,11 +48,11 @@ asm(".section .init, \"ax\"; ret\n"
 
 KEEP int with_an_early_return(int n)
 {
-    int first = rand();
+    int first = getchar();
     if (__builtin_expect(first == n, 1))
         return first;
     for (int i = 0; i < n; i++)
-        first += printf("%d %d", first, i) * rand();
+        first += printf("%d %d", first, i) * getchar();
     return first;
 }
 

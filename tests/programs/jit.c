@@ -95,7 +95,8 @@ static void open_dump(const char *path)
     put((uint64_t)getpid() << 32, 8);
     put(0, 8);
     put(0, 8);
-    (void)mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+    if (mmap(nullptr, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+        abort();
 }
 
 int main(int argc, char **argv)

@@ -28,7 +28,7 @@ static inline __attribute__((always_inline)) long cpu_ms(void)
 KEEP static void burn(long ms)
 {
     FOR_MS(ms)
-    for (volatile int i = 0; i < 50000; i++)
+    for (volatile int i = 0; i < 50000; i = i + 1)
         continue;
 }
 

@@ -72,7 +72,8 @@ __noinline int copy_memory(struct copier *copier, u64 start, u64 end)
     return 0;
 }
 
-static long note_end(struct task_struct *, const struct vm_area_struct *mapping, u64 *end)
+static long note_end([[maybe_unused]] struct task_struct *task,
+                     const struct vm_area_struct *mapping, u64 *end)
 {
     *end = mapping->vm_end;
     return 0;

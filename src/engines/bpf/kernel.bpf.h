@@ -92,7 +92,8 @@ struct task_struct {
     struct thread_struct thread;
 } RELOCATED;
 
-/* What a callback of bpf_loop() returns. */
+/* What a callback of bpf_loop() returns. Older kernels need each of its parameters to have a name.
+ */
 enum {
     LOOP_GO_ON,
     LOOP_STOP

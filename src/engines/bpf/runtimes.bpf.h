@@ -98,7 +98,7 @@ static long find_chunk(u32 index, struct chunks *chunks)
     return chunks->end ? LOOP_STOP : LOOP_GO_ON;
 }
 
-static long copy_chunk(u32, struct chunks *chunks)
+static long copy_chunk([[maybe_unused]] u32 index, struct chunks *chunks)
 {
     struct ghc_chunk chunk;
     u64 next = 0;

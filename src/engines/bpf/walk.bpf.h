@@ -143,7 +143,7 @@ ALWAYS_INLINE bool walk_frame(struct scratch *scratch)
 }
 
 /* A call and return cost as much as a frame does, so each round takes two. */
-static long walk_two_frames(u32, struct scratch **context)
+static long walk_two_frames([[maybe_unused]] u32 round, struct scratch **context)
 {
     if (!walk_frame(*context))
         return LOOP_STOP;
