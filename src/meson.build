@@ -1,5 +1,4 @@
 # The BPF programs see the host's kernel headers, whose asm/ lies in a multiarch folder on Debian.
-multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 bpftool = find_program('bpftool', dirs: ['/usr/sbin'])
 skeletons = []
 foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
@@ -12,7 +11,7 @@ foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
       find_program('clang-22'), '-target', 'bpf', '-mcpu=v3', '-std=gnu23', '-O2', '-g',
       '-Wall', '-Wextra', '-Werror', '-Wno-missing-field-initializers',
       '-Wno-default-const-init-var-unsafe', # which libbpf's BPF_CORE_READ sets off
-      '-I', meson.current_source_dir(), '-idirafter', '/usr/include' / multiarch,
+      '-I', meson.current_source_dir(), '-idirafter', '/usr/include/x86_64-linux-gnu',
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],
   )

@@ -18,7 +18,10 @@ __noinline int find_id(u64 address, u64 namespace, u32 *level_found)
     };
     const struct pid *pid = (void *)address;
     u32 deepest = BPF_CORE_READ(pid, level);
-    for (u32 level = 0; level <= deepest && level < LEVELS_MAX; level++) {
+    for (u32 level = 0; level < LEVELS_MAX; level++) {
+        barrier_var(deepest); /* or clang makes one bound of the two, too subtle for Linux 6.1 */
+        if (level > deepest)
+            break;
         const struct upid *id = id_at_level(pid, level);
         if (BPF_CORE_READ(id, ns, ns.inum) != namespace)
             continue;
