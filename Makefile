@@ -62,7 +62,7 @@ bench:
 
 install: all
 	install -D build/wick $(DESTDIR)$(PREFIX)/bin/wick
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick README.md LICENSE
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick README.md CHANGELOG.md LICENSE
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick/docs docs/*
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/wick/packaging packaging/wick.service
 	umask 022 && $(PYTHON) packaging/manual.py build/wick $(DESTDIR)$(PREFIX)/share

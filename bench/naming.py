@@ -83,7 +83,8 @@ def compare_profiles() -> Iterator[Row]:
 
 def measure() -> Iterator[Row]:
     sources = [str(WORKLOADS / name) for name in ("templates.cpp", "search.cpp")]
-    subprocess.run(["g++", "-std=c++23", "-O2", "-g", *sources, "-o", "search"], check=True)
+    flags = ["-std=c++23", "-O2", "-g", "-Wl,--build-id"]
+    subprocess.run(["g++", *flags, *sources, "-o", "search"], check=True)
     yield from compare("a small program", Path("search"))
     yield from compare("Ceph's common library", fetch_large())
     yield from compare_profiles()

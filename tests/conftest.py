@@ -13,6 +13,9 @@ pytest.register_assert_rewrite("harness")
 
 from harness import PROGRAMS, RECORDING, UNPRIVILEGED, Recording, output_of  # noqa: E402
 
+C_FLAGS = ["-O2", "-D_GNU_SOURCE", "-Wl,--build-id"]
+RUST_FLAGS = ["-O", "-Clink-arg=-Wl,--build-id"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--sanitized", action="store_true", help="WICK is built with sanitizers")
@@ -60,7 +63,7 @@ def build():
         target.parent.chmod(0o755)
         compiler = compiler or ("g++" if source.endswith(".cpp") else "gcc")
         standard = "-std=gnu++23" if source.endswith(".cpp") else "-std=gnu23"
-        common = ["-O"] if compiler == "rustc" else [standard, "-O2", "-D_GNU_SOURCE"]
+        common = RUST_FLAGS if compiler == "rustc" else [standard, *C_FLAGS]
         flags = [PROGRAMS / flag if flag.endswith(".S") else flag for flag in flags]
         output_of(compiler, *common, PROGRAMS / source, "-o", target, *flags, cwd=target.parent)
         return target

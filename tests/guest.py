@@ -87,6 +87,7 @@ def run_in_guest(series, script, programs):
         *["-serial", "stdio", "-serial", "file:printed", "-kernel", kernel, "-initrd", "initramfs"],
         *["-append", "console=ttyS0 quiet panic=-1 maxcpus=1"],
         input="",
+        timeout=600,
     )
     assert not re.search("BUG|Oops|WARNING:|panic", console), console
     return Path("printed").read_text()

@@ -10,6 +10,8 @@ import pytest
 from harness import WICK, output_of, run
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
+# The compiler's own, which knows how it mangles the newest C++.
+CXXFILT = output_of("g++", "-print-prog-name=c++filt").strip()
 
 
 def instructions(path, count=4000):
@@ -38,7 +40,7 @@ def by_llvm(path, addresses, functions):
     words = "".join(f"0x{address}\n" for address in addresses)
     options = [f"--obj={path}", "--no-demangle", f"--functions={functions}"]
     mangled = output_of("llvm-symbolizer", *options, input=words)
-    return chains(output_of("c++filt", "--no-verbose", "--no-recurse-limit", input=mangled))
+    return chains(output_of(CXXFILT, "--no-verbose", "--no-recurse-limit", input=mangled))
 
 
 def aliases(path):
@@ -47,7 +49,7 @@ def aliases(path):
     debug = Path("/usr/lib/debug/.build-id/{}/{}.debug".format(*build_id))
     table = output_of("nm", "--defined-only", debug if debug.exists() else path)
     starts = {}
-    for line in output_of("c++filt", "--no-verbose", input=table).splitlines():
+    for line in output_of(CXXFILT, "--no-verbose", input=table).splitlines():
         start, _, name = line.split(" ", 2)
         starts.setdefault(name.split("@")[0], set()).add(start)
     return starts

@@ -165,10 +165,10 @@ def test_arguments_with_their_types(build, compiler):
     lines = hits(log.replace("unsigned long", "long unsigned int"))
     assert [re.sub("0x7\\w+", "STACK", line) for line in lines] == [
         'greet:entry (const char *name = "world", int count = -3, double weight = ?, '
-        "long unsigned int *total = STACK, _Bool is_loud = true)",
+        "long unsigned int *total = STACK, bool is_loud = true)",
         'greet:return = "HELLO"',
         'greet:entry (const char *name = "a\\033\\n\\"", int count = 7, double weight = ?, '
-        "long unsigned int *total = STACK, _Bool is_loud = false)",
+        "long unsigned int *total = STACK, bool is_loud = false)",
         'greet:return = "hello"',
     ]
 

@@ -14,7 +14,7 @@ namespace app
 INLINE void innermost(volatile long *counter)
 {
     for (int i = 0; i < 50000; i++)
-        *counter = *counter + 1; // the hot line
+        *counter = *counter / 3 + i; // the hot line
 }
 
 template <typename Count> struct Worker {

@@ -220,7 +220,7 @@ KEEP static void thread_execs(void)
     pause();
 }
 
-__attribute__((noinline)) static int ignores(int, int kept)
+__attribute__((noinline)) static int ignores([[maybe_unused]] int unused, int kept)
 {
     return printf("%d\n", kept) * 2;
 }
