@@ -71,6 +71,7 @@ def run_in_guest(series, script, programs):
     fetched, root = fetch_kernel(series), Path("root")
     kernel = fetched / "vmlinuz"
     install(root, fetched / "brd.ko", "/brd.ko")
+    install(root, "/etc/ld.so.cache")
     for program in [WICK, shutil.which("busybox"), *programs]:
         install_program(root, program)
     for folder in "proc", "sys", "dev", "tmp":

@@ -198,7 +198,7 @@ def test_memory_stays_flat_over_many_processes():
     forks = "sub burst { (fork or POSIX::_exit 0), wait for 1 .. 12000 }"
     peak = 'sub peak { system "grep VmHWM /proc/" . getppid . "/status" }'
     script = f"use POSIX; {forks} {peak} burst; burst; peak; burst; burst; burst; peak"
-    printed = output_of(*BPF.command("-F", 10000, "--", "perl", "-e", script))
+    printed = output_of(*BPF.command("-F", 2500, "--", "perl", "-e", script))
     early, late = (int(line.split()[1]) for line in printed.splitlines())
     assert late - early < 3000
     assert Recording.read("profile.wick").info["processes"] > 15000
