@@ -61,6 +61,7 @@ static bool set_streams_aside(struct watch *watch, GError **error)
         if (!isatty(stream))
             continue;
         watch->terminal[stream] = fcntl(stream, F_DUPFD_CLOEXEC, STREAMS);
+        /* NOLINTNEXTLINE(*StdCLibraryFunctions): it takes fail_errno() for a success */
         dup2(stream == STDIN_FILENO ? nothing : watch->spool, stream);
     }
     return true;

@@ -229,6 +229,8 @@ KEEP static void in_kernel(void)
 {
     static char buffer[1 << 16];
     FILE *zeros = fopen("/dev/urandom", "r");
+    if (!zeros)
+        abort();
     FOR_MS(200)
     if (read(fileno(zeros), buffer, sizeof buffer) < 0)
         abort();

@@ -58,8 +58,9 @@ static inline __attribute__((always_inline)) void run(const char *name, long ms)
 {
     if (strstr(mode, "replaced"))
         unlink(path);
-    if (strstr(mode, "replaced") || strstr(mode, "rewritten"))
-        file = freopen(path, "w", file);
+    if ((strstr(mode, "replaced") || strstr(mode, "rewritten")) &&
+        !(file = freopen(path, "w", file)))
+        abort();
     if (strstr(mode, "dump"))
         put_dump_entry(name);
     else if (file)
@@ -90,6 +91,8 @@ KEEP static void run_second(void)
 static void open_dump(const char *path)
 {
     file = fopen(path, "w+");
+    if (!file)
+        abort();
     put(0x14a695444, 8);
     put(0x3e00000028, 8);
     put((uint64_t)getpid() << 32, 8);
@@ -106,8 +109,8 @@ int main(int argc, char **argv)
              getpid());
     if (strstr(mode, "dump"))
         open_dump(path);
-    else if (strstr(mode, "map"))
-        file = fopen(path, "a");
+    else if (strstr(mode, "map") && !(file = fopen(path, "a")))
+        abort();
     memory =
         mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(memory, code, sizeof code);
