@@ -2,14 +2,13 @@
 
 import random
 import re
-import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
 from harness import BPF, MAIN, THREAD, WICK, Recording, each_engine, needs_root
-from harness import record, run, task_states, wait_until
+from harness import STOP_WICK, WAKE_WICK, output_of, record, run, task_states, wait_until
 
 pytestmark = pytest.mark.needs_plain_build
 
@@ -68,15 +67,10 @@ def test_killed_200_times(serve, engine):
 @needs_root
 @pytest.mark.parametrize("engine", ["bpf", "perf"])
 def test_a_starved_wick_counts_what_it_loses(build, engine):
-    script = f"for i in 1 2 3 4 5 6; do {build('frames.c')} deep; done"
-    command = [WICK, "record", "-F9000", "--engine", engine, "--", "sh", "-c", script]
-    with subprocess.Popen(command) as wick:
-        time.sleep(0.3)
-        while wick.poll() is None:
-            wick.send_signal(signal.SIGSTOP)
-            time.sleep(0.5)
-            wick.send_signal(signal.SIGCONT)
-            time.sleep(0.01)
+    """It is stopped for so long that even samples which are cut short find no room."""
+    runs = f"for i in $(seq 20); do {build('frames.c')} deep; done"
+    script = f"{STOP_WICK}; {runs}; {WAKE_WICK}"
+    output_of(WICK, "record", "-F9000", "--engine", engine, "--", "sh", "-c", script)
     recording = Recording.read("profile.wick")
     assert recording.info["lost"] > 0
     assert_accounted_for(recording, 9000, within=0.1)
