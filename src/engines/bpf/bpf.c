@@ -118,7 +118,7 @@ static const struct walk *unwind(struct bpf *engine, const struct process *proce
         stack.cut = spill->is_ring_full ? CUT_BUFFER_FULL : CUT_NONE;
     }
     const struct walk *walk = pipeline_unwind(engine->base.pipeline, process, &stack);
-    if (spill && sample->outcome == OUTCOME_ROOT)
+    if (spill && !spill->is_ring_full && sample->outcome == OUTCOME_ROOT)
         cross_check(engine, &stack, walk);
 
     bool needs_teaching = sample->outcome == OUTCOME_STUCK || walk->cut == CUT_BAD_INFO;
