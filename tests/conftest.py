@@ -38,8 +38,10 @@ def no_sanitizer_objects(request, monkeypatch):
         return
     with tempfile.TemporaryDirectory(prefix="wick-reports-") as folder:
         os.chmod(folder, 0o777)
+        # Stacks on the heap would slow wick until it drops samples. The fuzzers use them.
+        options = "detect_leaks=0:detect_stack_use_after_return=0:print_stacktrace=1"
         for name in "ASAN_OPTIONS", "UBSAN_OPTIONS":
-            monkeypatch.setenv(name, f"log_path={folder}/report:detect_leaks=0:print_stacktrace=1")
+            monkeypatch.setenv(name, f"log_path={folder}/report:{options}")
         monkeypatch.setenv("G_SLICE", "always-malloc")
         yield
         for report in Path(folder).iterdir():

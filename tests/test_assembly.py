@@ -60,6 +60,7 @@ def test_generated_code_without_one_skips_no_caller(build):
 
 
 @pytest.mark.parametrize("library, leaf", [("gmp", "__gmpn_"), ("openssl", r"libcrypto.so.3\+")])
+@pytest.mark.needs_plain_build
 def test_shipped_libraries(build, library, leaf):
     program = build("libraries.c", "-lgmp", "-lcrypto")
     recording = record(program, library, options=["-F", 5000, "--cross-check"])

@@ -90,6 +90,7 @@ def test_import_stubs(build, kind):
 
 
 @pytest.mark.parametrize("kind", ["no-pie", "gold", "lld", "mold"])
+@pytest.mark.needs_plain_build
 def test_lazy_resolver(build, kind):
     program = build("frames.c", *BUILDS[kind], "-Wl,-z,lazy")
     recording = record(program, "imports", options=["-F", 10000], env={"LD_BIND_NOT": "1"})

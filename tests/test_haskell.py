@@ -86,6 +86,7 @@ def test_perf_engine_marks_what_it_cannot_see(lazy, ghc):
 
 @needs_root
 @each_ghc
+@pytest.mark.needs_plain_build
 def test_depth_limit_keeps_the_innermost_frames(lazy, ghc):
     chains = BPF.record(lazy(ghc), "endless").through("Main.$wburn")
     expected = "[truncated: depth limit]" + ";Main.$wrecurse" * 4095 + ";Main.$wburn"

@@ -103,7 +103,7 @@ def test_other_processes_are_not_sampled(build):
 def test_lost_mappings_give_no_wrong_stack(build):
     """wick is stopped while more mappings are made than its rings hold."""
     tasks, frames = build("tasks.c"), build("frames.c")
-    script = f"{STOP_WICK}; {tasks} spawns; {tasks} spawns; {WAKE_WICK}; {frames} plain"
+    script = f"{STOP_WICK}; {tasks} spawns; {tasks} spawns; {WAKE_WICK}; sleep 2; {frames} plain"
     recording = record("sh", "-c", script)
     assert recording.info["truncated"]["unknown mapping"] > 0
     assert recording.through("burn")[f"{MAIN};plain;middle;burn"] > 100
