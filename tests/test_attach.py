@@ -54,6 +54,7 @@ def test_only_the_named_processes(serve, engine):
 
 
 @each_engine
+@pytest.mark.needs_plain_build
 def test_threads_born_during_attach_count_once(serve, engine):
     relay = serve("relay")
     before, began = cpu_time_of(relay.pid), time.monotonic()
