@@ -1,4 +1,3 @@
-# The BPF programs see the host's kernel headers, whose asm/ lies in a multiarch folder on Debian.
 bpftool = find_program('bpftool', dirs: ['/usr/sbin'])
 skeletons = []
 foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
@@ -11,6 +10,7 @@ foreach name, folder : {'sampler': 'engines/bpf', 'probes': 'probe/bpf'}
       find_program('clang-22'), '-target', 'bpf', '-mcpu=v3', '-std=gnu23', '-O2', '-g',
       '-Wall', '-Wextra', '-Werror', '-Wno-missing-field-initializers',
       '-Wno-default-const-init-var-unsafe', # which libbpf's BPF_CORE_READ sets off
+      # Debian keeps the kernel's asm/ headers in a multiarch folder.
       '-I', meson.current_source_dir(), '-idirafter', '/usr/include/x86_64-linux-gnu',
       '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
     ],

@@ -147,10 +147,12 @@ class Recording:
         assert chains.total() >= at_least, self.stacks.most_common(3)
         assert [chain for chain in chains if not re.fullmatch(pattern, chain)] == []
 
-    def assert_whole(self, share=1.0):
+    def assert_whole(self, share=1.0, but_for=None):
+        """`but_for` is a pattern of cut stacks that the share leaves out."""
+        judged = self.info["samples"] - (self.count(but_for) if but_for else 0)
         cut = [stack for stack in self.stacks if "[truncated" in stack]
         assert self.info["samples"] > 0 and self.info["lost"] == 0
-        assert self.info["complete"] >= share * self.info["samples"], cut[:5]
+        assert self.info["complete"] >= share * judged, cut[:5]
 
     def assert_mostly_walked_in_kernel(self):
         assert self.info["walked_in_kernel"] > 0.7 * self.info["samples"]

@@ -67,6 +67,6 @@ def test_shipped_libraries(build, library, leaf):
     assert recording.count(f"{MAIN};{library};.*{leaf}[^;]*$") > 1000
     assert re.search(r"cross-check: 0 of \d{4}", recording.stderr)
     # Nothing shows the frame just before the computed jumps of GMP's multiplication for AMD's CPUs.
-    unknown = recording.count(r"\[truncated: no unwind info\];__gmpn_(mul|sqr)_basecase")
-    assert unknown < 0.01 * recording.info["samples"]
-    recording.assert_whole(0.999 - unknown / recording.info["samples"])
+    unknown = r"\[truncated: no unwind info\];__gmpn_(mul|sqr)_basecase"
+    assert recording.count(unknown) < 0.01 * recording.info["samples"]
+    recording.assert_whole(0.999, but_for=unknown)

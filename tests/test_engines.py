@@ -91,8 +91,7 @@ def test_the_loader_is_a_root(build, engine):
     recording = engine.record("sh", "-c", script)
     assert recording.count("^clang-22;_start;_dl_start;") > 10
     # perf's copy ends at a page that was never touched, and clang_main's frame has such pages.
-    beyond_copy = recording.count(r"\[truncated: stack not copied\];clang_main")
-    recording.assert_whole(0.98 - beyond_copy / recording.info["samples"])
+    recording.assert_whole(0.98, but_for=r"\[truncated: stack not copied\];clang_main")
 
 
 @both

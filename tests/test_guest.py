@@ -47,8 +47,7 @@ def test_debian_kernel(build, plugins, series):
     for name, chain in chains.items():
         assert cases[name].count(chain) > 10, name
         # busybox, which starts some of the cases, ships without unwind tables.
-        in_busybox = cases[name].count(r"\[truncated: no unwind info\];busybox\+")
-        cases[name].assert_whole(0.97 * (1 - in_busybox / cases[name].info["samples"]))
+        cases[name].assert_whole(0.97, but_for=r"\[truncated: no unwind info\];busybox\+")
     assert re.search(r"cross-check: 0 of [1-9]", cases["cross_check"].stderr)
     assert cases["shallow"].count(r";read;\[truncated: kernel depth limit\](;[^;]+){3}$") > 10
     assert cases["hidden"].count(r";in_kernel;read;\[kernel\]_\[k\]$") > 10

@@ -92,8 +92,7 @@ struct task_struct {
     struct thread_struct thread;
 } RELOCATED;
 
-/* What a callback of bpf_loop() returns. Older kernels need each of its parameters to have a name.
- */
+/* What a callback of bpf_loop() returns. Older kernels refuse one with an unnamed parameter. */
 enum {
     LOOP_GO_ON,
     LOOP_STOP
